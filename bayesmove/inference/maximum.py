@@ -1,0 +1,105 @@
+"""Global maximum likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesmove.arrays import FloatArray
+from bayesmove.errors import FitError
+from bayesmove.inference.compiled import Compiled
+from bayesmove.inference.profile import Peak, Profiler
+from bayesmove.inference.search import Surface, climb
+from bayesmove.observations.observations import Observations
+
+# Peaks this far below the highest after a rough climb are not worth finishing.
+_OUT_OF_REACH = 20.0
+_MOST_PEAKS = 8
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """A maximum-likelihood fit. Vectors follow `Compiled.labels`.
+
+    Attributes:
+        values: The maximum, always at a point where the likelihood can be evaluated.
+        estimates: The same, but with the domain's own end for a value that runs to it.
+        intervals: 95% profile limits, a row for each number.
+        on_boundary: The labels of estimates at an end of their domain, or tied with a neighbour.
+        peaks: The values at each local maximum found, highest first.
+        collapsed_loglik: The height of a collapsed solution above the fit, if one was passed over.
+    """
+
+    loglik: float
+    values: FloatArray
+    estimates: FloatArray
+    intervals: FloatArray
+    on_boundary: list[str]
+    peaks: FloatArray
+    collapsed_loglik: float | None
+
+
+def maximise(compiled: Compiled, observations: Observations) -> Maximum:
+    """Climb from each of the model's starts. Nothing here is random."""
+    surface = Surface(compiled, observations)
+    starts = [
+        surface.to_coordinates(compiled.as_values(point))
+        for point in compiled.model.starts(observations)
+    ]
+    peaks, collapsed = _find_peaks(surface, starts)
+    if not peaks:
+        raise FitError(
+            "every search for a maximum collapsed onto a single value"
+            if collapsed
+            else "the likelihood is not finite at any starting point"
+        )
+    while True:
+        profiler = Profiler(surface, peaks)
+        intervals = np.array([profiler.interval(i) for i in range(len(surface.box))])
+        # Profiles roam widely, and may come across a higher peak than the starts led to.
+        higher = _find_peaks(surface, profiler.above_top)[0]
+        if not higher or higher[0][1] <= peaks[0][1] + 1e-4:
+            break
+        peaks = _distinct(higher + peaks)
+
+    best, loglik = peaks[0]
+    values = surface.to_values(best)
+    at_end = surface.free_to_reach(best, loglik, np.ones_like(surface.spikes))
+    ends = np.array([(domain.low, domain.high) for domain in surface.domains])
+    # A number that can go to either end at no cost is unidentified, and has no end to show.
+    estimates = np.where(at_end.sum(axis=1) == 1, ends[np.arange(len(ends)), at_end[:, 1] * 1], values)
+    on_boundary = at_end.any(axis=1)
+    is_tied = -np.diff(best[surface.ordered]) < 1e-3
+    on_boundary[surface.ordered[:-1][is_tied]] = on_boundary[surface.ordered[1:][is_tied]] = True
+    return Maximum(
+        loglik=loglik,
+        values=values,
+        estimates=estimates,
+        intervals=intervals,
+        on_boundary=[label for label, on in zip(compiled.labels, on_boundary, strict=True) if on],
+        peaks=np.array([surface.to_values(point) for point, _ in peaks]),
+        collapsed_loglik=max(collapsed) if collapsed and max(collapsed) > loglik + 0.01 else None,
+    )
+
+
+def _find_peaks(surface: Surface, starts: list[FloatArray]) -> tuple[list[Peak], list[float]]:
+    """The distinct proper peaks above the starts, and the heights of the collapsed ones."""
+    rough = [climb(surface, start, surface.box, tolerance=1e-10) for start in starts]
+    peaks: list[Peak] = []
+    collapsed = []
+    for point, height in _distinct(rough):
+        if len(peaks) == _MOST_PEAKS or (peaks and height < peaks[0][1] - _OUT_OF_REACH):
+            break
+        point, height = climb(surface, point, surface.box)
+        if surface.has_collapsed(point, height):
+            collapsed.append(height)
+        else:
+            peaks = _distinct([*peaks, (surface.in_order(point), height)])
+    return peaks, collapsed
+
+
+def _distinct(peaks: list[Peak]) -> list[Peak]:
+    kept: list[Peak] = []
+    for point, height in sorted(peaks, key=lambda peak: -peak[1]):
+        if np.isfinite(height) and (not kept or kept[-1][1] - height > 1e-4):
+            kept.append((point, height))
+    return kept

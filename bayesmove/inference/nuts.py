@@ -1,0 +1,200 @@
+"""Posterior draws by nutpie's NUTS, rerun with more effort until they can be trusted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import nutpie
+from arviz_stats.base import array_stats
+from nutpie.compiled_pyfunc import from_pyfunc
+from scipy.special import softmax
+
+from bayesmove.arrays import FloatArray
+from bayesmove.errors import FitError
+from bayesmove.inference.compiled import Compiled, Density
+from bayesmove.inference.search import Surface, climb, covariance_root, curvature
+from bayesmove.models.data import Data
+from bayesmove.observations.observations import Observations
+
+CHAINS = 4
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+MOST_DIVERGENT = 0.005
+# No prior is wider than this on the sampler's scale, so no posterior should start out wider.
+_WIDEST = 3.0
+
+
+class Effort(NamedTuple):
+    tune: int
+    target_accept: float
+    thin: int
+
+
+_EFFORTS = (Effort(300, 0.85, 1), Effort(600, 0.95, 3), Effort(1500, 0.99, 8))
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Posterior draws that have passed their checks.
+
+    Attributes:
+        values: (chains, draws, values) in the user's units, with components in order.
+        stats: The sampler's statistics, each (chains, draws).
+        ess: The smallest bulk effective sample size over the parameters.
+        attempts: How many runs were needed.
+    """
+
+    values: FloatArray
+    stats: dict[str, np.ndarray]
+    r_hat: float
+    ess: float
+    ess_tail: float
+    divergences: int
+    attempts: int
+
+    @property
+    def flat(self) -> FloatArray:
+        return self.values.reshape(-1, self.values.shape[-1])
+
+
+def sample_posterior(
+    compiled: Compiled,
+    observations: Observations,
+    starts: FloatArray,
+    rng: np.random.Generator,
+    *,
+    draws: int,
+    cores: int,
+    density: Density | None = None,
+    report: Callable[[float], None] | None = None,
+) -> Chains:
+    """Sample near the modes above `starts` (rows of values).
+
+    `density` replaces the model's own posterior, for a refit. `report` hears the share done.
+    """
+    density = density or compiled.posterior(Data.of(observations))
+    modes = _find_modes(density, compiled.to_positions(starts, observations.scale))
+    for attempt, effort in enumerate(_EFFORTS, 1):
+        positions, stats = _run(density, modes, effort, draws, cores, rng, report)
+        flat = positions.reshape(-1, compiled.n_positions)
+        values = compiled.relabel(compiled.to_values(flat, Data.of(observations, slice(1))))
+        _refuse_collapse(values, Surface(compiled, observations))
+        by_parameter = values.reshape(CHAINS, draws, -1).transpose(2, 0, 1)
+        chains = Chains(
+            values=by_parameter.transpose(1, 2, 0),
+            stats={name: each[:, :: effort.thin] for name, each in stats.items()},
+            r_hat=float(np.max(array_stats.rhat(by_parameter))),
+            ess=float(np.min(array_stats.ess(by_parameter, method="bulk"))),
+            ess_tail=float(np.min(array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95)))),
+            divergences=int(stats["diverging"].sum()),
+            attempts=attempt,
+        )
+        if not (complaints := _complaints(chains, stats["diverging"].mean())):
+            return chains
+    raise FitError(f"the sampler did not converge in {len(_EFFORTS)} runs ({complaints})")
+
+
+class _Mode(NamedTuple):
+    position: FloatArray
+    root: FloatArray  # of the covariance of the normal approximation there
+    log_mass: float
+
+
+def _find_modes(density: Density, starts: FloatArray) -> list[_Mode]:
+    """Posterior modes, the most massive first: the highest peak may be a sliver."""
+    modes: list[_Mode] = []
+    heights: list[float] = []
+    # A start outside a prior's support, or on its edge, moves inside.
+    for start in np.nan_to_num(starts, nan=0.0, posinf=5.0, neginf=-5.0):
+        position, height = climb(density, start, tolerance=1e-13)
+        if np.isfinite(height) and not np.isclose(heights, height, rtol=0, atol=1e-3).any():
+            root = covariance_root(curvature(density, position), _WIDEST)
+            modes.append(_Mode(position, root, height + np.linalg.slogdet(root)[1]))
+            heights.append(height)
+    if not modes:
+        raise FitError("the posterior density is not finite at any starting point")
+    return sorted(modes, key=lambda mode: -mode.log_mass)
+
+
+def _run(
+    density: Density,
+    modes: list[_Mode],
+    effort: Effort,
+    draws: int,
+    cores: int,
+    rng: np.random.Generator,
+    report: Callable[[float], None] | None,
+) -> tuple[FloatArray, dict[str, np.ndarray]]:
+    # NUTS adapts only a diagonal, so it runs in coordinates that the main mode has whitened.
+    centre, root, _ = modes[0]
+    size = len(centre)
+
+    def whitened(shift: FloatArray) -> tuple[float, FloatArray]:
+        logp, gradient = density(centre + root.dot(shift))
+        return logp, gradient.dot(root)
+
+    def initial_point(seed: int) -> FloatArray:
+        chain_rng = np.random.default_rng(seed)
+        mode = modes[chain_rng.choice(len(modes), p=softmax([each.log_mass for each in modes]))]
+        position = mode.position + mode.root @ chain_rng.normal(size=size)
+        return np.linalg.solve(root, position - centre)
+
+    def on_progress(chains: Sequence[Any]) -> None:
+        if report:
+            report(float(np.mean([each.finished_draws / each.total_draws for each in chains])))
+
+    target = from_pyfunc(
+        size,
+        lambda: whitened,
+        lambda *_: lambda shift: {"shift": shift.copy()},
+        [np.dtype("float64")],
+        [(size,)],
+        ["shift"],
+        make_initial_point_fn=initial_point,
+    )
+    try:
+        trace = nutpie.sample(
+            target,
+            draws=draws * effort.thin,
+            tune=effort.tune,
+            chains=CHAINS,
+            cores=cores,
+            seed=int(rng.integers(2**63)),
+            target_accept=effort.target_accept,
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=on_progress if report else None,
+        )
+    except RuntimeError as error:
+        raise FitError(f"the sampler stopped: {str(error).splitlines()[0]}") from error
+    shifts = trace["posterior"]["shift"].to_numpy()
+    # nutpie answers Ctrl-C by returning the draws so far.
+    if shifts.shape[:2] != (CHAINS, draws * effort.thin) or np.isnan(shifts).any():
+        raise KeyboardInterrupt
+    names = ("diverging", "energy", "depth", "n_steps", "step_size", "logp")
+    stats = {name: trace["sample_stats"][name].to_numpy() for name in names}
+    return centre + shifts[:, :: effort.thin] @ root, stats
+
+
+def _refuse_collapse(values: FloatArray, surface: Surface) -> None:
+    typical = surface.to_coordinates(np.median(values, axis=0))
+    collapsed = ((typical[:, None] == surface.box) & surface.spikes).any(axis=1)
+    if collapsed.any():
+        index = int(collapsed.argmax())
+        way_out = (
+            "many values equal xmin: set bin_width, or leave xmin unset"
+            if surface.domains[index].per_length
+            else "many turns are exactly straight or reversed: subsample, or use angles='none'"
+        )
+        raise FitError(f"{surface.compiled.labels[index]} runs to infinity because {way_out}")
+
+
+def _complaints(chains: Chains, share_divergent: float) -> str:
+    ess = min(chains.ess, chains.ess_tail)
+    checks = {
+        f"R-hat {chains.r_hat:.3f}": chains.r_hat <= MOST_R_HAT,
+        f"effective sample size {ess:.0f}": ess >= LEAST_ESS,
+        f"{chains.divergences} divergences": share_divergent <= MOST_DIVERGENT,
+    }
+    return ", ".join(complaint for complaint, passed in checks.items() if not passed)

@@ -1,0 +1,139 @@
+"""Profile-likelihood intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import brentq, minimize
+from scipy.stats import chi2
+
+from bayesmove.arrays import FloatArray
+from bayesmove.inference.search import Surface, covariance_root, curvature
+
+DROP = float(chi2.ppf(0.95, 1) / 2)
+
+type Peak = tuple[FloatArray, float]
+
+
+class Profiler:
+    """Finds how far each number ranges while the log-likelihood stays within `DROP` of its top.
+
+    The limits are the extremes of that whole region, even where it has several parts.
+    """
+
+    def __init__(self, surface: Surface, peaks: Sequence[Peak]) -> None:
+        """`peaks` are the known local maxima, highest first."""
+        self.surface = surface
+        self.best, self.top = peaks[0]
+        self.inside = [point for point, height in peaks if height > self.top - DROP]
+        # A lower peak can still carry the profile once a number is held far from the top.
+        self.nearby = [point for point, height in peaks if height > self.top - 5 * DROP][:6]
+        self.above_top: list[FloatArray] = []
+        precision = curvature(surface, self.best)
+        self.root = covariance_root(precision, widest=1.0)
+        self.units = 1 / np.sqrt(np.maximum(np.diag(precision), 1.0))
+
+    def interval(self, index: int) -> tuple[float, float]:
+        """The limits in the user's units: the domain's own ends where the data set none."""
+        domain = self.surface.domains[index]
+        limits = [self._limit(index, side) for side in (0, 1)]
+        low, high = (
+            end if limit is None else float(domain.to_value(np.array(limit)))
+            for limit, end in zip(limits, (domain.low, domain.high), strict=True)
+        )
+        return low, high
+
+    def _limit(self, index: int, side: int) -> float | None:
+        surface, sign = self.surface, 2 * side - 1
+        edge = surface.box[index, side]
+        point = max(self.inside, key=lambda each: sign * surface.linked(each, index)[0])
+        reached, slope = surface.linked(point, index)
+        step = 2.2 * np.linalg.norm(self.root @ slope)
+        while sign * (edge - reached) > 1e-9:
+            trial = reached + sign * min(step, abs(edge - reached))
+            found, height = self._hold(index, trial, point)
+            if height < self.top - DROP:
+                trial = self._crossing(index, reached, trial, point)
+                rivals = [self._hold(index, trial, start) for start in self._rivals()]
+                rivals = [peak for peak in rivals if not surface.has_collapsed(*peak)]
+                found, height = max(rivals, key=lambda peak: peak[1], default=(point, -np.inf))
+                if height < self.top - DROP + 1e-4:
+                    return trial
+            else:
+                step *= 2
+            point, reached = found, trial
+            self.inside.append(point)
+        return None
+
+    def _rivals(self) -> list[FloatArray]:
+        """Other starts, for a surface that may have more than one ridge."""
+        if len(self.nearby) == 1:
+            return []
+        # The points farthest out in each coordinate stand for the region's different arms.
+        inside = np.array(self.inside)
+        extremes = np.unique([inside.argmin(axis=0), inside.argmax(axis=0)])
+        return [*self.nearby, *inside[extremes]]
+
+    def _crossing(self, index: int, within: float, beyond: float, start: FloatArray) -> float:
+        def shortfall(linked: float) -> float:
+            nonlocal start
+            found, height = self._hold(index, linked, start)
+            if height >= self.top - DROP:
+                start = found
+            # The root of the drop is close to linear, so few steps are needed.
+            return np.sqrt(np.clip(self.top - height, 0, 1e6)) - np.sqrt(DROP)
+
+        known = {within: min(shortfall(within), -1e-12)}
+        known[beyond] = shortfall(beyond)
+        if known[beyond] <= 0:
+            return beyond
+        return brentq(
+            lambda x: known[x] if x in known else shortfall(x),
+            within,
+            beyond,
+            xtol=1e-7 * abs(beyond - within),
+        )
+
+    def _hold(self, index: int, linked: float, start: FloatArray) -> Peak:
+        """The local maximum with one number held, and the components kept in order."""
+        surface, units = self.surface, self.units
+        start = surface.moved(start, index, linked)
+        first = surface(start)[0]
+        if not np.isfinite(first):
+            return start, -np.inf
+        if len(start) == 1:
+            return start, first
+
+        def cost(shift: FloatArray) -> tuple[float, FloatArray]:
+            height, gradient = surface(start + units * shift)
+            if not (np.isfinite(height) and np.isfinite(gradient).all()):
+                return 1e10 + self.top - first, np.zeros_like(shift)
+            return self.top - height, -gradient * units
+
+        held = {
+            "type": "eq",
+            "fun": lambda shift: (surface.linked(start + units * shift, index)[0] - linked),
+            "jac": lambda shift: surface.linked(start + units * shift, index)[1] * units,
+        }
+        gaps = -np.diff(np.eye(len(start))[surface.ordered], axis=0)
+        ordered = {
+            "type": "ineq",
+            "fun": lambda shift: gaps @ (start + units * shift),
+            "jac": lambda _: gaps * units,
+        }
+        found = minimize(
+            cost,
+            np.zeros(len(start)),
+            jac=True,
+            method="SLSQP",
+            bounds=(surface.box - start[:, None]) / units[:, None],
+            constraints=[held, ordered] if len(gaps) else [held],
+            options={"ftol": 1e-9 + 1e-14 * abs(self.top), "maxiter": 200},
+        )
+        # Whatever the optimiser reports, score a point that meets the constraints exactly.
+        point = surface.moved(start + units * found.x, index, linked)
+        height = surface(point)[0]
+        if not height > first or (gaps @ point < -1e-6).any():
+            point, height = start, first
+        if height > self.top + 1e-4:
+            self.above_top.append(point)
+        return point, height

@@ -1,0 +1,1 @@
+"""The models: densities as PyTensor formulas, with their priors."""

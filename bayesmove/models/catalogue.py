@@ -1,0 +1,65 @@
+"""The built-in models, and the choice among them for some observations."""
+
+from collections.abc import Iterable
+
+from bayesmove.errors import InputError
+from bayesmove.models.base import Model
+from bayesmove.models.data import Data
+from bayesmove.models.exponential import Exponential
+from bayesmove.models.hmm import HiddenMarkov
+from bayesmove.models.mixture import Mixture, Mixture3
+from bayesmove.models.power_law import PowerLaw
+from bayesmove.models.truncated_power_law import TruncatedPowerLaw
+from bayesmove.observations.observations import Observations
+
+DEFAULT_MODELS = (PowerLaw(), Exponential(), TruncatedPowerLaw(), Mixture(), HiddenMarkov())
+MODELS = {model.name: model for model in (*DEFAULT_MODELS, Mixture3())}
+
+
+def find_model(name: str) -> Model:
+    key = str(name).strip().lower().replace("-", "_")
+    if key not in MODELS:
+        raise InputError(f"Unknown model {name!r}. Choose from {', '.join(MODELS)}.")
+    return MODELS[key]
+
+
+def choose_models(
+    names: str | Iterable[str] | None, observations: Observations
+) -> tuple[list[Model], list[str]]:
+    """The models to fit, and notes on any default model that cannot score these observations."""
+    notes = []
+    if names is None:
+        models = [model for model in DEFAULT_MODELS if not _obstacle(model, observations)]
+        if undefined := [m.name for m in DEFAULT_MODELS if m.singular_at_zero and m not in models]:
+            notes.append(f"With xmin=0, {' and '.join(undefined)} have no density and are left out.")
+    else:
+        listed = names.split(",") if isinstance(names, str) else names
+        models = list(dict.fromkeys(find_model(name) for name in listed if str(name).strip()))
+        if not models:
+            raise InputError(f"No model was named. Choose from {', '.join(MODELS)}.")
+        for model in models:
+            if obstacle := _obstacle(model, observations):
+                raise InputError(f"{model.name} {obstacle}")
+    _require_enough(models, observations)
+    return models, notes
+
+
+def _obstacle(model: Model, observations: Observations) -> str | None:
+    if model.singular_at_zero and observations.support.lower <= 0:
+        return "has no density at zero. Set xmin above 0, or leave the model out."
+    if model.has_memory and observations.starts_segment is None:
+        return "needs a whole sequence of steps: give a track, with no xmin or xmax that cuts it."
+    return None
+
+
+def _require_enough(models: list[Model], observations: Observations) -> None:
+    data = Data.of(observations, slice(1))
+    sizes = {model.name: sum(each.n_free for each in model.parameters(data)) for model in models}
+    largest = max(sizes, key=sizes.__getitem__)
+    # AICc is defined from K + 2 observations on.
+    if observations.n < sizes[largest] + 2:
+        raise InputError(
+            f"Too few values: {observations.n} are left to fit, and {largest} needs at least "
+            f"{sizes[largest] + 2} for its {sizes[largest]} parameter(s). "
+            "Give more data, wider bounds or simpler models."
+        )

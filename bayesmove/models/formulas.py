@@ -1,0 +1,32 @@
+"""Small numerical formulas that several models share."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from bayesmove.models.symbolic import Tensor
+
+
+def log_exprel(t: Tensor) -> Tensor:
+    """log((exp(t) - 1) / t), smooth through t = 0 and finite for any t."""
+    is_small = pt.abs(t) < 1e-2
+    size = pt.switch(is_small, 1.0, pt.abs(t))
+    small = pt.switch(is_small, t, 0.0)
+    series = small / 2 + small**2 / 24 - small**4 / 2880
+    return pt.switch(is_small, series, pt.maximum(t, 0) + pt.log(-pt.expm1(-size)) - pt.log(size))
+
+
+def log_sum_exp(terms: Sequence[Tensor]) -> Tensor:
+    """log Σ exp(term), element by element, which compiles to a single loop."""
+    largest = disconnected_grad(reduce(pt.maximum, terms))
+    return largest + pt.log(reduce(pt.add, [pt.exp(term - largest) for term in terms]))
+
+
+def log_von_mises(cosine: Tensor, kappa: Tensor) -> Tensor:
+    """The log density exp(kappa cos φ) / (2π I0(kappa)). Negative kappa centres turns on π."""
+    # I0 overflows near 700; its exponentially scaled form does not.
+    size = pt.abs(kappa)
+    return kappa * cosine - (size + pt.log(2 * np.pi * pt.ive(0.0, size)))

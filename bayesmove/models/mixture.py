@@ -1,0 +1,99 @@
+"""Mixtures of exponentials: the composite Brownian walk."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayesmove.arrays import IntArray
+from bayesmove.models.base import Model, Point
+from bayesmove.models.data import Bounds, Data
+from bayesmove.models.exponential import Exponential
+from bayesmove.models.formulas import log_sum_exp
+from bayesmove.models.guesses import guess_kappa, guess_rate
+from bayesmove.models.parameters import RATE_PARAMETER, SHARES, Parameter, Prior
+from bayesmove.models.partitions import partitions
+from bayesmove.models.symbolic import Tensor
+from bayesmove.observations.observations import Observations
+
+_WEIGHT_PRIOR = Prior("weight ~ Dirichlet(1, …, 1)", lambda shape: pm.Dirichlet.dist(np.ones(shape)))
+
+
+class Mixture(Model):
+    """Density Σ weight[i] f(x | rate[i]), each exponential f normalised on the support.
+
+    So `weight[i]` is a component's share of the values kept. On tracks each component has its own
+    `kappa[i]`, and one component gives both a step's length and its turn.
+    """
+
+    name = "mixture"
+    description = "a mixture of two exponentials"
+    contains = frozenset({"exponential"})
+    ordered_by = "rate"
+    n_components: ClassVar[int] = 2
+    component: ClassVar[Model] = Exponential()
+
+    def length_parameters(self, bounds: Bounds) -> list[Parameter]:
+        shape = (self.n_components,)
+        return [replace(RATE_PARAMETER, shape=shape), self.mixing_parameter()]
+
+    def mixing_parameter(self) -> Parameter:
+        return Parameter("weight", SHARES, _WEIGHT_PRIOR, (self.n_components,))
+
+    def turn_parameter(self) -> Parameter:
+        return replace(super().turn_parameter(), shape=(self.n_components,))
+
+    def weights(self, point: Point) -> Tensor:
+        return point["weight"]
+
+    def starts(self, observations: Observations) -> Iterator[Point]:
+        # Identical components, so that the maximum is never below the single component's.
+        yield self._start_from(np.full(len(observations.length), -1), observations)
+        for labels in partitions(observations, self.n_components):
+            yield self._start_from(labels, observations)
+
+    def _start_from(self, labels: IntArray, observations: Observations) -> Point:
+        groups = [labels == i for i in range(self.n_components)]
+        sizes = np.array([max(observations.count[rows].sum(), 1) for rows in groups])
+        groups = [rows if rows.any() else ~rows for rows in groups]
+        return {
+            "rate": np.array([guess_rate(observations, rows) for rows in groups]),
+            "kappa": np.array([guess_kappa(observations, rows) for rows in groups]),
+            "weight": sizes / sizes.sum(),
+        }
+
+    def each_component(self, formula: Callable[[Point], Tensor], point: Point) -> list[Tensor]:
+        """A formula at each component's own parameters."""
+        return [
+            formula({name: vector[..., i] for name, vector in point.items()})
+            for i in range(self.n_components)
+        ]
+
+    def mix(
+        self, formula: Callable[[Point], Tensor], point: Point, weights: Tensor = None
+    ) -> Tensor:
+        """log Σ weight[i] exp(formula at component i), by default with the model's weights."""
+        log_weights = pt.log(self.weights(point) if weights is None else weights)
+        terms = self.each_component(formula, point)
+        return log_sum_exp([log_weights[..., i] + term for i, term in enumerate(terms)])
+
+    def log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
+        return self.mix(lambda own: self.component.log_density(x, bounds, own), point)
+
+    def log_survival(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
+        return self.mix(lambda own: self.component.log_survival(x, bounds, own), point)
+
+    def log_rows(self, point: Point, data: Data) -> Tensor:
+        return self.mix(lambda own: self.component.log_rows(own, data), point)
+
+
+class Mixture3(Mixture):
+    """The same with three components."""
+
+    name = "mixture3"
+    description = "a mixture of three exponentials"
+    contains = frozenset({"exponential", "mixture"})
+    n_components = 3

@@ -1,0 +1,102 @@
+"""The power law with an exponential cut-off."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+
+from bayesmove.arrays import FloatArray
+from bayesmove.models.base import KernelModel, Point
+from bayesmove.models.data import Bounds
+from bayesmove.models.guesses import guess_exponent, guess_kappa, guess_rate
+from bayesmove.models.parameters import RATE_PARAMETER, Domain, Parameter, Prior
+from bayesmove.models.symbolic import Tensor
+from bayesmove.observations.observations import Observations
+
+_MU = Parameter(
+    "mu",
+    Domain(low=0, closed=True),
+    Prior("mu ~ HalfNormal(3)", lambda shape: pm.HalfNormal.dist(3, shape=shape)),
+)
+# A cut-off lies well beyond the median, or the data would show no power law at all.
+_RATE = replace(
+    RATE_PARAMETER,
+    prior=Prior(
+        "rate × scale ~ LogNormal(−3, 3)", lambda shape: pm.LogNormal.dist(-3, 3, shape=shape)
+    ),
+)
+# Integration stops where the integrand has fallen by this many powers of e.
+_NEGLIGIBLE = 36.0
+# The cut-off acts within this distance, in log x, of where integration stops.
+_CUT_OFF_SPAN = 8.0
+
+
+def _gauss_legendre(n_nodes: int) -> tuple[FloatArray, FloatArray]:
+    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
+    return (nodes + 1) / 2, weights / 2
+
+
+_PANEL_RULE = _gauss_legendre(48)
+_BIN_RULE = _gauss_legendre(16)
+
+
+class TruncatedPowerLaw(KernelModel):
+    """Density ∝ x^-mu exp(-rate x) on the support, with `mu` ≥ 0 and `rate` > 0.
+
+    Its integral is an incomplete gamma function whose order is negative for mu > 1, which SciPy
+    lacks. Gauss–Legendre quadrature in u = log(x / left) gives it, and its gradient.
+    """
+
+    name = "truncated_power_law"
+    description = "a power law with an exponential cut-off"
+    contains = frozenset({"power_law", "exponential"})
+    levy_exponent = "mu"
+    singular_at_zero = True
+
+    def length_parameters(self, bounds: Bounds) -> list[Parameter]:
+        return [_MU, _RATE]
+
+    def starts(self, observations: Observations) -> Iterator[Point]:
+        kappa = guess_kappa(observations)
+        yield {"mu": 0.0, "rate": guess_rate(observations), "kappa": kappa}
+        slight_rate = 0.1 / observations.excess.max()
+        yield {"mu": guess_exponent(observations), "rate": slight_rate, "kappa": kappa}
+
+    def log_kernel(self, x: Tensor, lower: Tensor, point: Point) -> Tensor:
+        return -point["mu"] * pt.log(x / lower) - point["rate"] * (x - lower)
+
+    def log_integral(
+        self, left: Tensor, width: Tensor | None, lower: Tensor, point: Point
+    ) -> Tensor:
+        end = _end(left, width, point)
+        # The cut-off gets a panel of its own, however many decades lie before it.
+        split = pt.maximum(end - _CUT_OFF_SPAN, end / 2)
+        total = _panel(left, 0.0, split, point, _PANEL_RULE)
+        total += _panel(left, split, end - split, point, _PANEL_RULE)
+        return self.log_kernel(left, lower, point) + pt.log(left) + pt.log(total)
+
+    def log_bin_integral(self, left: Tensor, width: Tensor, lower: Tensor, point: Point) -> Tensor:
+        total = _panel(left, 0.0, _end(left, width, point), point, _BIN_RULE)
+        return self.log_kernel(left, lower, point) + pt.log(left) + pt.log(total)
+
+
+def _end(left: Tensor, width: Tensor | None, point: Point) -> Tensor:
+    reach = _NEGLIGIBLE / point["rate"]
+    if width is not None:
+        reach = pt.minimum(reach, width)
+    end = pt.minimum(pt.log1p(reach / left), _NEGLIGIBLE / pt.maximum(point["mu"] - 1, 1e-9))
+    # Where the end moves with the parameters the integrand is negligible, and so is its effect.
+    return disconnected_grad(end)
+
+
+def _panel(
+    left: Tensor, start: Tensor, span: Tensor, point: Point, rule: tuple[FloatArray, FloatArray]
+) -> Tensor:
+    nodes, weights = rule
+    u = pt.shape_padright(start) + pt.shape_padright(span) * nodes
+    power = pt.shape_padright(1 - point["mu"]) * u
+    cut_off = pt.shape_padright(point["rate"] * left) * pt.expm1(u)
+    return span * pt.sum(weights * pt.exp(power - cut_off), axis=-1)

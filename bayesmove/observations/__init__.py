@@ -1,0 +1,1 @@
+"""Choosing the observations that every model in a table scores."""

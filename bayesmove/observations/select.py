@@ -1,0 +1,220 @@
+"""From a sample and the user's options to the observations that are scored."""
+
+from collections import Counter
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+
+from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.errors import InputError
+from bayesmove.observations.observations import Angles, Observations
+from bayesmove.observations.support import Support, detect_bin_width, snap
+from bayesmove.tracks.samples import Steps, Values
+
+MOST_ROWS = 2_000_000
+# Steps that are equal on the ground differ by about this much once computed from coordinates.
+_SAME_LENGTH = 1e-6
+
+
+def select(
+    sample: Values | Steps,
+    *,
+    xmin: float | None = None,
+    xmax: float | Literal["max"] | None = None,
+    bin_width: float | None = None,
+    angles: Angles = "fitted",
+    scale: float | None = None,
+) -> Observations:
+    """Apply bins and bounds once, so that every model sees the same data on the same support."""
+    _check_options(xmin, xmax, bin_width, angles, scale)
+    lengths = _Lengths(sample)
+    lengths.drop(np.isnan(lengths.values), "missing")
+    lengths.require_some("There are no values to fit. Give at least a few lengths or durations.")
+    lengths.bin(bin_width)
+    # Zero is a value like any other only as the first bin of whole-number data.
+    if not (xmin == 0 and lengths.bin_width and isinstance(sample, Values)):
+        lengths.drop(lengths.values == 0, "zero")
+        lengths.require_some("Every length is zero, so there is nothing to fit.")
+    support = lengths.bound(xmin, xmax)
+    lengths.require_spread()
+    scale = scale or lengths.median()
+
+    if isinstance(sample, Steps) and not lengths.is_cut:
+        observations = _as_sequence(sample, lengths, support, angles, scale)
+    else:
+        observations = _as_distinct_values(sample, lengths, support, scale)
+    if len(observations.length) > MOST_ROWS:
+        raise InputError(
+            f"There are {len(observations.length):,} steps or distinct values, and the limit is "
+            f"{MOST_ROWS:,}. Subsample, or set bin_width or a higher xmin."
+        )
+    return observations
+
+
+class _Lengths:
+    """The lengths while they are narrowed down, with a tally of what is dropped."""
+
+    def __init__(self, sample: Values | Steps) -> None:
+        is_values = isinstance(sample, Values)
+        self.sample = sample
+        self.values = sample.lengths
+        self.count = sample.count if isinstance(sample, Values) else np.ones(len(sample))
+        self.censored = getattr(sample, "censored", np.zeros(len(sample), bool))
+        self.bin_width = getattr(sample, "bin_width", None) if is_values else 0.0
+        self.kept = self.count > 0
+        self.left_out = Counter(sample.left_out)
+        self.notes = list(sample.notes)
+        self.is_cut = False
+
+    def drop(self, where: BoolArray, reason: str) -> bool:
+        dropped = int(self.count[where & self.kept].sum())
+        if dropped:
+            self.left_out[reason] += dropped
+            self.kept &= ~where
+        return dropped > 0
+
+    def require_some(self, message: str) -> None:
+        if not self.kept.any():
+            raise InputError(f"{self.sample.source}: {message}" if self.sample.source else message)
+
+    def bin(self, asked: float | None) -> None:
+        width = self.bin_width if asked is None else asked
+        if width is None:
+            # Observation can stop at any moment, so censored values say nothing of the grid.
+            exact = self.kept & ~self.censored
+            width = detect_bin_width(self.values[exact], self.count[exact])
+            if width:
+                self.notes.append(
+                    f"Values repeat and are all multiples of {width:g}, so they are treated as "
+                    "bins of that width (bin_width=0 treats them as continuous)."
+                )
+        self.bin_width = float(width)
+        if width:
+            rounded = np.floor(self.values / width + 0.5) * width
+            moved = self.count[self.kept & (np.abs(rounded - self.values) > 0.05 * width)].sum()
+            if moved:
+                self.notes.append(f"{moved:,.0f} values were rounded to a multiple of {width:g}.")
+            self.values = rounded
+
+    def bound(self, xmin: float | None, xmax: float | Literal["max"] | None) -> Support:
+        width = self.bin_width or 0.0
+        smallest, largest = self.values[self.kept].min(), self.values[self.kept].max()
+        low = float(smallest if xmin is None else xmin)
+        high = float(largest) if isinstance(xmax, str) else xmax
+        if width:
+            low = snap(low, width, up=True)
+            high = None if high is None else snap(high, width, up=False)
+        self.is_cut = self.drop(self.values < low - width / 2, "below xmin")
+        self.require_some(
+            f"xmin={low:g} is above all the data, whose largest value is {largest:g}. Lower it."
+        )
+        if high is not None:
+            self.is_cut |= self.drop(self.values > high + width / 2, "above xmax")
+            self.drop(self.censored & (self.values >= high + width / 2), "censored at xmax")
+            self.require_some(f"No value lies between xmin={low:g} and xmax={high:g}. Widen them.")
+        if xmin is None and not width:
+            self.require_spread()
+            # A bound taken from the data cannot also be predicted: a mixture would gain without
+            # limit by putting a spike on it.
+            tolerance = _SAME_LENGTH * min(smallest, largest - smallest)
+            is_smallest = self.kept & (self.values <= smallest + tolerance)
+            low = float(self.values[is_smallest].max())
+            self.drop(is_smallest, "equal to xmin, which was taken from the data")
+        return Support(low, None if high is None else float(high), width)
+
+    def require_spread(self) -> None:
+        exact = self.values[self.kept & ~self.censored]
+        if not len(exact):
+            raise InputError("Every value is censored. At least two must have been seen to end.")
+        if np.ptp(exact) <= 1e-9 * exact.max():
+            n = self.count[self.kept & ~self.censored].sum()
+            which = f"All {n:,.0f} values left to fit are equal" if n > 1 else "One value is left"
+            raise InputError(
+                f"{which} ({exact[0]:g}), which is too few distinct values to fit a distribution. "
+                "Give more data or wider bounds."
+            )
+
+    def median(self) -> float:
+        positive = self.kept & (self.values > 0)
+        weights = self.count[positive]
+        return float(
+            np.quantile(self.values[positive], 0.5, weights=weights, method="inverted_cdf")
+        )
+
+
+def _as_sequence(
+    steps: Steps, lengths: _Lengths, support: Support, angles: Angles, scale: float
+) -> Observations:
+    turns: FloatArray = np.full(len(steps), np.nan) if angles == "none" else steps.angles
+    cosines = np.cos(turns[np.isfinite(turns)])
+    if len(cosines) and (np.abs(cosines.mean()) > 1 - 1e-12):
+        raise InputError(
+            "Every turning angle is the same, so no spread of angles can be fitted. "
+            "Score lengths alone, with angles='none' (--angles none)."
+        )
+    zeros = lengths.left_out["zero"]
+    if zeros > lengths.kept.sum():
+        lengths.notes.append(
+            f"Most steps are zero: only {lengths.kept.sum():,} of {len(steps):,} lengths "
+            f"({lengths.kept.mean():.0%}) are scored, and the result describes those alone."
+        )
+    return Observations(
+        length=np.where(lengths.kept, lengths.values, np.nan),
+        angle=turns,
+        count=lengths.count,
+        censored=lengths.censored,
+        starts_segment=steps.starts_segment,
+        support=support,
+        angles=angles if len(cosines) else "none",
+        scale=scale,
+        sample=steps,
+        index=np.arange(len(steps)),
+        left_out=dict(lengths.left_out),
+        notes=lengths.notes,
+    )
+
+
+def _as_distinct_values(
+    sample: Values | Steps, lengths: _Lengths, support: Support, scale: float
+) -> Observations:
+    if isinstance(sample, Steps):
+        lengths.notes.append(
+            "The bounds leave steps out, and what remains is not a sequence: "
+            "lengths alone are scored, with no hidden Markov model."
+        )
+    kept = np.flatnonzero(lengths.kept)
+    # Complex numbers sort as pairs, far faster than the rows of a matrix do.
+    pairs = lengths.values[kept] + 1j * lengths.censored[kept]
+    distinct, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+    return Observations(
+        length=distinct.real.copy(),
+        angle=np.full(len(distinct), np.nan),
+        count=np.bincount(inverse, lengths.count[kept]).astype(np.float64),
+        censored=distinct.imag > 0,
+        starts_segment=None,
+        support=support,
+        angles="none",
+        scale=scale,
+        sample=sample,
+        index=kept[first],
+        left_out=dict(lengths.left_out),
+        notes=lengths.notes,
+    )
+
+
+def _check_options(
+    xmin: object, xmax: object, bin_width: object, angles: object, scale: object
+) -> None:
+    numbers = {"xmin": xmin, "xmax": xmax, "bin_width": bin_width, "scale": scale}
+    for name, value in numbers.items():
+        if value is None or (name, value) == ("xmax", "max"):
+            continue
+        may_be_zero = name in ("xmin", "bin_width")
+        is_number = isinstance(value, Real) and 0 <= float(value) < np.inf
+        if not is_number or (value == 0 and not may_be_zero):
+            wanted = "a finite number, 0 or more" if may_be_zero else "a finite number above 0"
+            also = ", or 'max'" if name == "xmax" else ""
+            raise InputError(f"{name} is {value!r}, but it must be {wanted}{also}.")
+    if angles not in ("fitted", "uniform", "none"):
+        raise InputError(f"angles is {angles!r}. Choose from fitted, uniform and none.")

@@ -1,0 +1,85 @@
+"""The range and resolution of the values, and how a resolution is recognised."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from bayesmove.arrays import FloatArray
+
+# How far from a whole number of bins a value may lie, in bins.
+_FLOAT_NOISE = 1e-6
+_PRINTED_NOISE = 0.02
+# With fewer distinct values than this, a loose fit to a grid could be chance.
+_ENOUGH_FOR_LOOSE_FIT = 8
+_MOST_BINS = 1e12
+
+
+@dataclass(frozen=True)
+class Support:
+    """`xmin` and `xmax` are the extreme values allowed; `bin_width` is 0 for continuous values."""
+
+    xmin: float
+    xmax: float | None = None
+    bin_width: float = 0.0
+
+    @property
+    def lower(self) -> float:
+        return self.xmin - self.bin_width / 2
+
+    @property
+    def upper(self) -> float:
+        return np.inf if self.xmax is None else self.xmax + self.bin_width / 2
+
+
+def detect_bin_width(values: FloatArray, counts: FloatArray) -> float:
+    """The largest spacing of which all values are multiples, if values repeat; otherwise 0."""
+    distinct = np.unique(values[values > 0])
+    if len(distinct) < 2 or distinct[-1] > distinct[0] * _MOST_BINS:
+        return 0.0
+    width = _exact_spacing(distinct)
+    loose = _rounded_spacing(distinct)
+    if loose > 2 * width:
+        width = loose
+    if not width or len(np.unique(np.round(values / width))) == counts.sum():
+        return 0.0
+    return float(f"{width:.12g}")
+
+
+def snap(bound: float, bin_width: float, *, up: bool) -> float:
+    """The nearest multiple of the bin width at or inside a bound."""
+    bins = bound / bin_width
+    whole = np.ceil(bins - _PRINTED_NOISE) if up else np.floor(bins + _PRINTED_NOISE)
+    return float(f"{whole * bin_width + 0.0:.15g}")
+
+
+def _exact_spacing(distinct: FloatArray) -> float:
+    """A greatest common divisor that forgives floating-point error, in any units."""
+    width = distinct[0]
+    while distinct[-1] / width < _MOST_BINS:
+        bins = distinct / width
+        is_off = np.abs(bins - np.round(bins)) > _FLOAT_NOISE + 1e-14 * bins
+        if not is_off.any():
+            return float(distinct[-1] / np.round(bins[-1]))
+        first = bins[is_off.argmax()]
+        parts = Fraction(first).limit_denominator(1_000_000).denominator
+        if parts == 1 or abs(first * parts - round(first * parts)) > 1e-13 * first * parts + 1e-8:
+            break
+        width /= parts
+    return 0.0
+
+
+def _rounded_spacing(distinct: FloatArray) -> float:
+    """The spacing of values that were rounded for print, as 1/30 s is to 0.033, 0.067, 0.1."""
+    if len(distinct) < _ENOUGH_FOR_LOOSE_FIT:
+        return 0.0
+    gaps = np.diff(distinct)
+    width = gaps[gaps > distinct[0] * 1e-6].min(initial=distinct[0])
+    # Each value sharpens the estimate enough to place the next.
+    for value in distinct:
+        bins = np.round(value / width)
+        if abs(value / width - bins) > 0.25:
+            return 0.0
+        width = value / bins
+    all_bins = distinct / width
+    return float(width) if np.abs(all_bins - np.round(all_bins)).max() < _PRINTED_NOISE else 0.0

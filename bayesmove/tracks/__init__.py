@@ -1,0 +1,1 @@
+"""Reading files, and processing tracks into steps or values."""

@@ -1,0 +1,190 @@
+"""What `compare` takes: loose values, or a sequence of steps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
+from bayesmove.errors import InputError
+
+
+class Sample:
+    """Lengths or durations, with where each came from.
+
+    Attributes:
+        rows: Each item's row in its file, or its place in a list, counted from 1.
+        animals: Each item's animal, if known.
+        left_out: How many items processing has already dropped, by reason.
+        notes: What reading and processing did, in sentences.
+    """
+
+    def __init__(
+        self,
+        lengths: ArrayLike,
+        label: str,
+        *,
+        rows: ArrayLike | None = None,
+        animals: ArrayLike | None = None,
+        source: str | None = None,
+        left_out: Mapping[str, int] | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        items = _one_dimensional(lengths, label)
+        self.source = source
+        self.rows: IntArray = np.arange(1, len(items) + 1)
+        if rows is not None:
+            self.rows = self._matching(rows, "rows").to_numpy(np.int64)
+        self.animals = None
+        if animals is not None:
+            self.animals = pd.Categorical(self._matching(animals, "animals"))
+        self.left_out = {reason: int(n) for reason, n in (left_out or {}).items() if n}
+        self.notes = list(notes)
+        self.lengths = self._numbers(items, label)
+        self._refuse(self.lengths < 0, self.lengths, label, "but it cannot be negative")
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def place(self, index: int) -> str:
+        """Name an item the way its owner would look it up."""
+        row = f"row {self.rows[index]}"
+        return row if self.animals is None else f"{self.animals[index]}, {row}"
+
+    def _matching(self, items: ArrayLike, label: str) -> pd.Series:
+        series = _one_dimensional(items, label)
+        if len(series) != len(self):
+            raise InputError(
+                f"{label} has {len(series):,} items for {len(self):,} values. Give one for each."
+            )
+        return series
+
+    def _numbers(self, items: ArrayLike, label: str) -> FloatArray:
+        series = self._matching(items, label)
+        if series.dtype.kind in "mM":
+            raise InputError(f"{label} holds times. Convert them to numbers, such as seconds.")
+        numbers = pd.to_numeric(series, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        is_text = np.isnan(numbers) & series.notna().to_numpy()
+        self._refuse(is_text, series.array, label, "which is not a number")
+        self._refuse(np.isinf(numbers), numbers, label, "but it must be finite")
+        return numbers
+
+    def _refuse(self, is_bad: BoolArray, items: Any, label: str, why: str) -> None:
+        if is_bad.any():
+            index = int(is_bad.argmax())
+            item = items[index]
+            shown = repr(item) if isinstance(item, str) else f"{item}".removesuffix(".0")
+            where = f"{self.source}, row" if self.source else "Row"
+            raise InputError(
+                f"{where} {self.rows[index]}: {label} is {shown}, {why}. Correct or remove the row."
+            )
+
+
+class Values(Sample):
+    """Lengths or durations in no particular order. NaN is a missing value.
+
+    Args:
+        values: The lengths or durations.
+        count: How many times each was seen.
+        censored: True where the end was not seen, so that the value is a lower limit.
+        bin_width: The resolution, where it is known and need not be detected.
+    """
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        count: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+        *,
+        bin_width: float | None = None,
+        label: str = "the value",
+        **origin: Any,
+    ) -> None:
+        super().__init__(values, label, **origin)
+        self.bin_width = bin_width
+        self.count = np.ones(len(self))
+        if count is not None:
+            given = self._numbers(count, "the count")
+            self.count = np.where(np.isnan(self.lengths) & np.isnan(given), 1.0, given)
+            is_whole = (self.count >= 0) & (self.count == np.round(self.count))
+            self._refuse(~is_whole, given, "the count", "but it must be a whole number, 0 or more")
+        self.censored = np.zeros(len(self), bool)
+        if censored is not None:
+            flags = self._numbers(censored, "censored")
+            is_flag = np.isin(flags, (0, 1)) | np.isnan(self.lengths)
+            self._refuse(~is_flag, flags, "censored", "but it must be 0 or 1")
+            self.censored = flags == 1
+
+    def __repr__(self) -> str:
+        censored = self.count[self.censored].sum()
+        return f"<Values: {self.count.sum():,.0f}, of which {censored:,.0f} censored>"
+
+
+class Steps(Sample):
+    """A walk's steps in order, each paired with the turn at its start. NaN is missing.
+
+    Args:
+        lengths: The step lengths.
+        angles: Turning angles in radians, anticlockwise. None scores lengths alone.
+        segments: A label for each step. Nothing carries across a change of label or of animal.
+    """
+
+    def __init__(
+        self,
+        lengths: ArrayLike,
+        angles: ArrayLike | None = None,
+        segments: ArrayLike | None = None,
+        **origin: Any,
+    ) -> None:
+        super().__init__(lengths, "the step length", **origin)
+        self.starts_segment = np.arange(len(self)) == 0
+        if segments is not None:
+            self.starts_segment |= changes(pd.factorize(self._matching(segments, "segments"))[0])
+        if self.animals is not None:
+            self.starts_segment |= changes(self.animals.codes)
+        self.angles = np.full(len(self), np.nan)
+        if angles is not None:
+            given = self._numbers(angles, "the turning angle")
+            too_wide = np.abs(given) > 2 * np.pi + 0.01
+            self._refuse(too_wide, given, "the turning angle", "but angles must be in radians")
+            # A zero step has no heading, so there is no turn into it or out of it.
+            is_zero = self.lengths == 0
+            follows_zero = np.roll(is_zero, 1) & ~self.starts_segment
+            self.angles = np.where(is_zero | follows_zero, np.nan, given)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a step: its animal, the row where it starts, its segment, length and angle."""
+        return pd.DataFrame(
+            {
+                "animal": self.animals,
+                "row": self.rows,
+                "segment": np.cumsum(self.starts_segment) - 1,
+                "length": self.lengths,
+                "angle": self.angles,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Steps: {np.isfinite(self.lengths).sum():,} lengths and "
+            f"{np.isfinite(self.angles).sum():,} angles in {self.starts_segment.sum():,} segments>"
+        )
+
+
+def changes(labels: ArrayLike) -> BoolArray:
+    """True at the first item and wherever the label differs from the one before."""
+    labels = np.asarray(labels)
+    return np.concatenate([[True], labels[1:] != labels[:-1]])[: len(labels)]
+
+
+def _one_dimensional(items: Any, label: str) -> pd.Series:
+    if isinstance(items, pd.DataFrame | np.ndarray) and items.ndim == 2 and items.shape[1] == 1:
+        items = np.asarray(items)[:, 0]
+    is_list = pd.api.types.is_list_like(items, allow_sets=False) and not isinstance(items, Mapping)
+    if not is_list or getattr(items, "ndim", 1) != 1:
+        raise InputError(
+            f"Expected a flat list, array or Series for {label}, not this {type(items).__name__}."
+        )
+    return pd.Series(items)
