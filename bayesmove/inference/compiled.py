@@ -29,7 +29,7 @@ class Compiled:
     """Evaluates a model at *values* or at a *position*.
 
     Values are all the parameters in one flat vector, in the user's units. A position is the
-    vector of PyMC's unconstrained variables. One function takes either, because compiling costs
+    vector of PyMC's unconstrained variables, centred as the model asks. One function takes either, because compiling costs
     more than fitting.
     """
 
@@ -85,7 +85,10 @@ class Compiled:
     def as_values(self, point: Point) -> FloatArray:
         parts = [np.asarray(point[each.name], float) for each in self.parameters]
         return np.concatenate(
-            [p if each.shape else p[..., None] for p, each in zip(parts, self.parameters, strict=True)],
+            [
+                p if each.shape else p[..., None]
+                for p, each in zip(parts, self.parameters, strict=True)
+            ],
             axis=-1,
         )
 
@@ -99,14 +102,16 @@ def compile_model(model: Model, data: Data) -> Compiled:
         built = build_pymc_model(model, data)
         parameters = model.parameters(data)
         n_positions = sum(each.n_free for each in parameters)
-        function = _compile_density(built, parameters)
+        function = _compile_density(model, built, parameters)
         _compiled[key] = Compiled(
-            model, parameters, n_positions, function, _position_function(built, parameters)
+            model, parameters, n_positions, function, _position_function(model, built, parameters)
         )
     return _compiled[key]
 
 
-def _compile_density(built: PymcModel, parameters: list[Parameter]) -> Callable[..., Any]:
+def _compile_density(
+    model: Model, built: PymcModel, parameters: list[Parameter]
+) -> Callable[..., Any]:
     pymc_model = built.pymc
     is_posterior = pt.scalar("is_posterior", dtype=bool)
     position = pt.vector("position", shape=(sum(each.n_free for each in parameters),))
@@ -116,6 +121,11 @@ def _compile_density(built: PymcModel, parameters: list[Parameter]) -> Callable[
     log_prior = pymc_model.logp([*pymc_model.free_RVs, *restrictions])
     sampled = pymc_model.replace_rvs_by_values(list(built.point.values()))
     pieces = _split(parameters, position, [each.n_free for each in parameters])
+    uncentred = graph_replace(
+        sampled, dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
+    )
+    for name, weights in model.centring_weights(dict(zip(pieces, uncentred, strict=True))).items():
+        pieces[name] -= _lean(pieces[name], weights)
     log_prior, *sampled = graph_replace(
         [log_prior, *sampled], dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
     )
@@ -144,19 +154,33 @@ def _compile_density(built: PymcModel, parameters: list[Parameter]) -> Callable[
     return bare
 
 
-def _position_function(built: PymcModel, parameters: list[Parameter]) -> Callable[..., FloatArray]:
+def _position_function(
+    model: Model, built: PymcModel, parameters: list[Parameter]
+) -> Callable[..., FloatArray]:
     values, scale = pt.matrix("values"), pt.scalar("scale")
     point = _split(parameters, values)
+    weights = model.centring_weights(point)
     columns = []
     for each, free in zip(parameters, built.pymc.free_RVs, strict=True):
         value = point[each.name] * scale if each.domain.per_length else point[each.name]
         value = each.prior.from_parameter(value)
         if (transform := built.pymc.rvs_to_transforms[free]) is not None:
             value = transform.forward(value, *free.owner.inputs)
+        if each.name in weights:
+            value += _lean(value, weights[each.name])
         columns.append(value.reshape((-1, each.n_free)))
     return pytensor.function(
         [values, scale], pt.concatenate(columns, axis=1), mode=INTERPRETED, on_unused_input="ignore"
     )
+
+
+def _lean(vector: Tensor, weights: Tensor) -> Tensor:
+    """How far a vector's weighted mean lies above its plain mean.
+
+    Shifting by this keeps volume, so it needs no Jacobian. It straightens the narrow, curved
+    ridge that a mixture has when the data need only one component.
+    """
+    return ((weights - 1 / vector.shape[-1]) * vector).sum(axis=-1, keepdims=True)
 
 
 def _split(parameters: list[Parameter], flat: Tensor, sizes: Sequence[int] = ()) -> Point:

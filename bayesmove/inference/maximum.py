@@ -66,7 +66,9 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
     at_end = surface.free_to_reach(best, loglik, np.ones_like(surface.spikes))
     ends = np.array([(domain.low, domain.high) for domain in surface.domains])
     # A number that can go to either end at no cost is unidentified, and has no end to show.
-    estimates = np.where(at_end.sum(axis=1) == 1, ends[np.arange(len(ends)), at_end[:, 1] * 1], values)
+    estimates = np.where(
+        at_end.sum(axis=1) == 1, ends[np.arange(len(ends)), at_end[:, 1] * 1], values
+    )
     on_boundary = at_end.any(axis=1)
     is_tied = -np.diff(best[surface.ordered]) < 1e-3
     on_boundary[surface.ordered[:-1][is_tied]] = on_boundary[surface.ordered[1:][is_tied]] = True

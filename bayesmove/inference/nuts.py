@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from timeit import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,20 +19,35 @@ from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
 
 CHAINS = 4
-MOST_R_HAT = 1.01
-LEAST_ESS = 400
-MOST_DIVERGENT = 0.005
 # No prior is wider than this on the sampler's scale, so no posterior should start out wider.
 _WIDEST = 3.0
+# The sampler's coordinates are whitened, so longer trajectories only mean that it is stuck.
+_DEEPEST_TREE = 7
+# Below this cost of a gradient, threads lose more in passing the GIL than they gain.
+_WORTH_THREADS_SECONDS = 6e-5
+
+
+class Standard(NamedTuple):
+    """What chains must meet to be trusted."""
+
+    r_hat: float
+    ess: float
+    share_divergent: float
+
+
+STANDARD = Standard(r_hat=1.01, ess=400, share_divergent=0.005)
+_FOR_REFITS = Standard(r_hat=1.05, ess=100, share_divergent=0.02)
 
 
 class Effort(NamedTuple):
+    """One run: its warm-up, its target acceptance rate, and its length in multiples of `draws`."""
+
     tune: int
     target_accept: float
-    thin: int
+    length: int
 
 
-_EFFORTS = (Effort(300, 0.85, 1), Effort(600, 0.95, 3), Effort(1500, 0.99, 8))
+_EFFORTS = (Effort(300, 0.85, 1), Effort(300, 0.9, 1), Effort(600, 0.95, 2), Effort(1000, 0.98, 6))
 
 
 @dataclass(frozen=True)
@@ -71,27 +87,40 @@ def sample_posterior(
 ) -> Chains:
     """Sample near the modes above `starts` (rows of values).
 
-    `density` replaces the model's own posterior, for a refit. `report` hears the share done.
+    `density` replaces the model's own posterior, for a refit, which serves one number and is
+    held to a looser standard. `report` hears the share done of each run.
     """
+    standard = _FOR_REFITS if density else STANDARD
     density = density or compiled.posterior(Data.of(observations))
     modes = _find_modes(density, compiled.to_positions(starts, observations.scale))
+    if min(repeat(lambda: density(modes[0].position), number=1)) < _WORTH_THREADS_SECONDS:
+        cores = 1
+    runs: list[dict[str, np.ndarray]] = []
     for attempt, effort in enumerate(_EFFORTS, 1):
-        positions, stats = _run(density, modes, effort, draws, cores, rng, report)
-        flat = positions.reshape(-1, compiled.n_positions)
-        values = compiled.relabel(compiled.to_values(flat, Data.of(observations, slice(1))))
+        runs.append(_run(density, modes, effort, draws, cores, rng, report))
+        # Each run lengthens the chains, which are thinned back to `draws`.
+        pooled = {name: np.concatenate([run[name] for run in runs], axis=1) for name in runs[0]}
+        thin = pooled["position"].shape[1] // draws
+        stats = {name: each[:, ::thin] for name, each in pooled.items()}
+        positions = stats.pop("position").reshape(-1, compiled.n_positions)
+        values = compiled.relabel(compiled.to_values(positions, Data.of(observations, slice(1))))
         _refuse_collapse(values, Surface(compiled, observations))
         by_parameter = values.reshape(CHAINS, draws, -1).transpose(2, 0, 1)
         chains = Chains(
             values=by_parameter.transpose(1, 2, 0),
-            stats={name: each[:, :: effort.thin] for name, each in stats.items()},
+            stats=stats,
             r_hat=float(np.max(array_stats.rhat(by_parameter))),
             ess=float(np.min(array_stats.ess(by_parameter, method="bulk"))),
             ess_tail=float(np.min(array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95)))),
-            divergences=int(stats["diverging"].sum()),
+            divergences=int(pooled["diverging"].sum()),
             attempts=attempt,
         )
-        if not (complaints := _complaints(chains, stats["diverging"].mean())):
+        share_divergent = pooled["diverging"].mean()
+        if not (complaints := _complaints(chains, share_divergent, standard)):
             return chains
+        # More draws cure noise, but not bias or a stuck chain.
+        if share_divergent > standard.share_divergent or not chains.r_hat < 1.1:
+            runs.clear()
     raise FitError(f"the sampler did not converge in {len(_EFFORTS)} runs ({complaints})")
 
 
@@ -125,8 +154,8 @@ def _run(
     cores: int,
     rng: np.random.Generator,
     report: Callable[[float], None] | None,
-) -> tuple[FloatArray, dict[str, np.ndarray]]:
-    # NUTS adapts only a diagonal, so it runs in coordinates that the main mode has whitened.
+) -> dict[str, np.ndarray]:
+    # A short warm-up is enough in coordinates that the main mode has whitened.
     centre, root, _ = modes[0]
     size = len(centre)
 
@@ -156,12 +185,14 @@ def _run(
     try:
         trace = nutpie.sample(
             target,
-            draws=draws * effort.thin,
+            draws=draws * effort.length,
             tune=effort.tune,
             chains=CHAINS,
             cores=cores,
             seed=int(rng.integers(2**63)),
             target_accept=effort.target_accept,
+            maxdepth=_DEEPEST_TREE,
+            adaptation="low_rank",
             save_warmup=False,
             progress_bar=False,
             progress_callback=on_progress if report else None,
@@ -170,11 +201,11 @@ def _run(
         raise FitError(f"the sampler stopped: {str(error).splitlines()[0]}") from error
     shifts = trace["posterior"]["shift"].to_numpy()
     # nutpie answers Ctrl-C by returning the draws so far.
-    if shifts.shape[:2] != (CHAINS, draws * effort.thin) or np.isnan(shifts).any():
+    if shifts.shape[:2] != (CHAINS, draws * effort.length) or np.isnan(shifts).any():
         raise KeyboardInterrupt
     names = ("diverging", "energy", "depth", "n_steps", "step_size", "logp")
     stats = {name: trace["sample_stats"][name].to_numpy() for name in names}
-    return centre + shifts[:, :: effort.thin] @ root, stats
+    return stats | {"position": centre + shifts @ root}
 
 
 def _refuse_collapse(values: FloatArray, surface: Surface) -> None:
@@ -190,11 +221,11 @@ def _refuse_collapse(values: FloatArray, surface: Surface) -> None:
         raise FitError(f"{surface.compiled.labels[index]} runs to infinity because {way_out}")
 
 
-def _complaints(chains: Chains, share_divergent: float) -> str:
+def _complaints(chains: Chains, share_divergent: float, standard: Standard) -> str:
     ess = min(chains.ess, chains.ess_tail)
     checks = {
-        f"R-hat {chains.r_hat:.3f}": chains.r_hat <= MOST_R_HAT,
-        f"effective sample size {ess:.0f}": ess >= LEAST_ESS,
-        f"{chains.divergences} divergences": share_divergent <= MOST_DIVERGENT,
+        f"R-hat {chains.r_hat:.3f}": chains.r_hat <= standard.r_hat,
+        f"effective sample size {ess:.0f}": ess >= standard.ess,
+        f"{chains.divergences} divergences": share_divergent <= standard.share_divergent,
     }
     return ", ".join(complaint for complaint, passed in checks.items() if not passed)

@@ -111,7 +111,7 @@ class Profiler:
 
         held = {
             "type": "eq",
-            "fun": lambda shift: (surface.linked(start + units * shift, index)[0] - linked),
+            "fun": lambda shift: surface.linked(start + units * shift, index)[0] - linked,
             "jac": lambda shift: surface.linked(start + units * shift, index)[1] * units,
         }
         gaps = -np.diff(np.eye(len(start))[surface.ordered], axis=0)

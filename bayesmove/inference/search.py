@@ -63,7 +63,9 @@ class Surface:
         loglik, gradient = self._likelihood(values)
         for each, block in self._blocks:
             if isinstance(each.domain, Shares):
-                gradient[block] = values[block] * (gradient[block] - gradient[block] @ values[block])
+                gradient[block] = values[block] * (
+                    gradient[block] - gradient[block] @ values[block]
+                )
             else:
                 gradient[block] *= each.domain.slope(values[block])
         return loglik, gradient

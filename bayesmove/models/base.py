@@ -120,10 +120,6 @@ class Model(ABC):
             lengths = joint if data.cosine is None else evaluate(self.log_lengths, point, data)
             yield Terms(rows, joint, lengths, None)
 
-    def context(self, observations: Observations, row: int) -> slice:
-        """The rows on which a row's term depends, itself the last."""
-        return slice(row, row + 1)
-
     def forecast_survival(
         self, x: FloatArray, point: Point, observations: Observations
     ) -> FloatArray:
@@ -135,6 +131,13 @@ class Model(ABC):
 
     def states(self, draws: Point, estimate: Point, observations: Observations) -> dict[str, Any]:
         """Columns that describe each step's hidden state. Empty if the model has none."""
+        return {}
+
+    def centring_weights(self, point: Point) -> dict[str, Tensor]:
+        """For each vector whose weighted mean is better known than its entries, those weights.
+
+        The sampler then moves along that mean. The weights must not depend on such a vector.
+        """
         return {}
 
     def relabel(self, point: Point) -> Point:

@@ -31,7 +31,9 @@ def choose_models(
     if names is None:
         models = [model for model in DEFAULT_MODELS if not _obstacle(model, observations)]
         if undefined := [m.name for m in DEFAULT_MODELS if m.singular_at_zero and m not in models]:
-            notes.append(f"With xmin=0, {' and '.join(undefined)} have no density and are left out.")
+            notes.append(
+                f"With xmin=0, {' and '.join(undefined)} have no density and are left out."
+            )
     else:
         listed = names.split(",") if isinstance(names, str) else names
         models = list(dict.fromkeys(find_model(name) for name in listed if str(name).strip()))

@@ -122,7 +122,9 @@ class Distribution:
             logp=lambda x, *values: self._log_density(x, bounds, named(values)),
             logcdf=logcdf,
             random=random,
-            support_point=lambda rv, *_: pt.full_like(rv, min(typical, self.support.xmax or np.inf)),
+            support_point=lambda rv, *_: pt.full_like(
+                rv, min(typical, self.support.xmax or np.inf)
+            ),
             signature=f"{cores}->()",
             observed=observed,
             **options,
@@ -151,11 +153,15 @@ class Distribution:
 
     def _log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
         is_possible = _is_possible(x, bounds)
-        density = self.model.log_density(pt.switch(is_possible, x, self.support.xmin), bounds, point)
+        density = self.model.log_density(
+            pt.switch(is_possible, x, self.support.xmin), bounds, point
+        )
         return self._if_valid(pt.switch(is_possible, density, -np.inf), x, point)
 
     def _log_above(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
-        edge = x if bounds.width is None else (pt.floor(x / bounds.width + 1e-9) + 0.5) * bounds.width
+        edge = (
+            x if bounds.width is None else (pt.floor(x / bounds.width + 1e-9) + 0.5) * bounds.width
+        )
         is_past = edge >= self.support.upper - 1e-9 * self.support.bin_width
         inside = pt.switch(is_past, bounds.lower, pt.maximum(edge, bounds.lower))
         survival = pt.minimum(self.model.log_survival(inside, bounds, point), 0)

@@ -159,7 +159,13 @@ def forward_each(
     forecasts = np.empty_like(emissions)
     for d in range(len(emissions)):
         _forward(
-            states, emissions[d], transitions[d], starts[d], starts_segment, messages[d], forecasts[d]
+            states,
+            emissions[d],
+            transitions[d],
+            starts[d],
+            starts_segment,
+            messages[d],
+            forecasts[d],
         )
     return forecasts
 

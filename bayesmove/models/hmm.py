@@ -61,7 +61,9 @@ class HiddenMarkov(Mixture):
 
     def log_emissions(self, point: Point, data: Data) -> Tensor:
         """log p(length_t, angle_t | state), with states and rows as the last two axes."""
-        return pt.stack(self.each_component(lambda own: self.component.log_rows(own, data), point), -2)
+        return pt.stack(
+            self.each_component(lambda own: self.component.log_rows(own, data), point), -2
+        )
 
     def log_likelihood(self, point: Point, data: Data) -> Tensor:
         return ChainLikelihood(self.n_components)(
@@ -90,10 +92,6 @@ class HiddenMarkov(Mixture):
                 smooth = pd.Series(measure).rolling(window, 1, center=True).mean().to_numpy()
                 yield from by_thresholds(smooth, observations.count, 2, (0.1, 0.5, 0.9), few=(3,))
         yield np.arange(len(observations.length)) % 2
-
-    def context(self, observations: Observations, row: int) -> slice:
-        starts = Data.of(observations, slice(row + 1)).starts_segment
-        return slice(int(np.flatnonzero(starts)[-1]), row + 1)
 
     def state_passes(self, draws: Point, observations: Observations) -> Iterator[StatePass]:
         """Forward–backward for all draws, holding only one chunk of rows at a time."""
@@ -150,7 +148,9 @@ class HiddenMarkov(Mixture):
         summaries = []
         for each in self.state_passes(draws, observations):
             smoothed = _normalised(each.forecasts * each.emissions * each.futures)
-            summaries.append([smoothed.mean(axis=0), *np.quantile(smoothed, [0.025, 0.975], axis=0)])
+            summaries.append(
+                [smoothed.mean(axis=0), *np.quantile(smoothed, [0.025, 0.975], axis=0)]
+            )
         summary = np.concatenate(summaries, axis=-1)
         columns = {
             f"p_state{i}{suffix}": summary[which, i]

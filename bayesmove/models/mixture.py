@@ -19,7 +19,9 @@ from bayesmove.models.partitions import partitions
 from bayesmove.models.symbolic import Tensor
 from bayesmove.observations.observations import Observations
 
-_WEIGHT_PRIOR = Prior("weight ~ Dirichlet(1, …, 1)", lambda shape: pm.Dirichlet.dist(np.ones(shape)))
+_WEIGHT_PRIOR = Prior(
+    "weight ~ Dirichlet(1, …, 1)", lambda shape: pm.Dirichlet.dist(np.ones(shape))
+)
 
 
 class Mixture(Model):
@@ -48,6 +50,9 @@ class Mixture(Model):
 
     def weights(self, point: Point) -> Tensor:
         return point["weight"]
+
+    def centring_weights(self, point: Point) -> dict[str, Tensor]:
+        return {name: self.weights(point) for name in ("rate", "kappa") if name in point}
 
     def starts(self, observations: Observations) -> Iterator[Point]:
         # Identical components, so that the maximum is never below the single component's.

@@ -17,6 +17,7 @@ class Sample:
     Attributes:
         rows: Each item's row in its file, or its place in a list, counted from 1.
         animals: Each item's animal, if known.
+        quantity: What the numbers measure, for a figure's axis.
         left_out: How many items processing has already dropped, by reason.
         notes: What reading and processing did, in sentences.
     """
@@ -29,11 +30,13 @@ class Sample:
         rows: ArrayLike | None = None,
         animals: ArrayLike | None = None,
         source: str | None = None,
+        quantity: str = "value",
         left_out: Mapping[str, int] | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         items = _one_dimensional(lengths, label)
         self.source = source
+        self.quantity = quantity
         self.rows: IntArray = np.arange(1, len(items) + 1)
         if rows is not None:
             self.rows = self._matching(rows, "rows").to_numpy(np.int64)
@@ -138,7 +141,7 @@ class Steps(Sample):
         segments: ArrayLike | None = None,
         **origin: Any,
     ) -> None:
-        super().__init__(lengths, "the step length", **origin)
+        super().__init__(lengths, "the step length", **{"quantity": "step length"} | origin)
         self.starts_segment = np.arange(len(self)) == 0
         if segments is not None:
             self.starts_segment |= changes(pd.factorize(self._matching(segments, "segments"))[0])

@@ -1,0 +1,1 @@
+"""`compare` and its result, which call the stages in order."""

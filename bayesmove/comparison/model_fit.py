@@ -1,0 +1,137 @@
+"""One model of a comparison, in the forms that PyMC, ArviZ and pandas take."""
+
+from functools import cached_property
+from typing import Any
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pymc as pm
+import xarray as xr
+from arviz_stats.utils import ELPDDataLOO
+
+from bayesmove.errors import FitError, InputError
+from bayesmove.models.base import Point
+from bayesmove.models.data import Bounds, Data
+from bayesmove.models.distribution import Distribution
+from bayesmove.models.pymc_model import build_pymc_model
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.information import sum_and_error
+from bayesmove.scores.pointwise import HIGH_PARETO_K
+from bayesmove.scores.standing import Bayesian, Standing
+from bayesmove.tracks.samples import Steps
+
+# 400 MB. A larger matrix of draws × observations is left out of `posterior`.
+_MOST_POINTWISE = 50_000_000
+_ARVIZ_NAMES = {"depth": "tree_depth", "logp": "lp"}
+
+
+class ModelFit:
+    """What `result["hmm"]` gives."""
+
+    def __init__(self, standing: Standing, observations: Observations) -> None:
+        self._standing = standing
+        self._observations = observations
+        self.name = standing.model.name
+        self.failure = standing.failure
+
+    @cached_property
+    def model(self) -> pm.Model:
+        """The PyMC model, with the data in it. `pm.sample` draws the same posterior."""
+        return build_pymc_model(self._standing.model, Data.of(self._observations)).pymc
+
+    @property
+    def mle(self) -> Point:
+        """The maximum-likelihood point by parameter, just inside any boundary that it runs to."""
+        if self._standing.classical is None:
+            raise FitError(f"{self.name} has no maximum: {self.failure}.")
+        point = self._standing.compiled.as_point(self._standing.classical.maximum.values.copy())
+        return {name: value[()] for name, value in point.items()}
+
+    @property
+    def distribution(self) -> Distribution:
+        """The law of a single length at the maximum-likelihood point."""
+        model, support = self._standing.model, self._observations.support
+        names = [each.name for each in model.length_parameters(Bounds.of(support))]
+        return Distribution(model, support, {name: self.mle[name] for name in names})
+
+    @cached_property
+    def posterior(self) -> xr.DataTree:
+        """Draws, sampler statistics and, unless it is huge, the pointwise log-likelihood."""
+        chains, compiled = self._bayesian.chains, self._standing.compiled
+        groups: dict[str, Any] = {
+            "posterior": compiled.as_point(chains.values.copy()),
+            "sample_stats": {
+                _ARVIZ_NAMES.get(key, key): each for key, each in chains.stats.items()
+            },
+        }
+        dims = {each.name: ["component"] for each in compiled.parameters if each.shape}
+        if self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE:
+            terms = compiled.model.terms(self._standing.draws, self._observations)
+            pointwise = np.hstack([self._each_observation(t.joint, t.rows) for t in terms])
+            groups["log_likelihood"] = {"y": pointwise.reshape(*chains.values.shape[:2], -1)}
+            groups["observed_data"] = {"y": self._each_observation(self._observations.length)}
+            dims["y"] = ["observation"]
+        return az.from_dict(groups, dims=dims)
+
+    @cached_property
+    def loo(self) -> ELPDDataLOO:
+        """The table's LOO, refits included, as `az.compare` takes it."""
+        scores, count = self._bayesian.scores, self._observations.scored_count
+        elpd, se = sum_and_error(scores.loo, count)
+        pareto_k = np.where(scores.refitted, np.nan, scores.pareto_k)
+        return ELPDDataLOO(
+            elpd=elpd,
+            se=se,
+            p=float(count @ scores.lppd - elpd),
+            n_samples=len(self._bayesian.chains.flat),
+            n_data_points=int(count.sum()),
+            scale="log",
+            warning=bool(scores.unreliable.any()),
+            good_k=HIGH_PARETO_K,
+            elpd_i=xr.DataArray(self._each_observation(scores.loo), dims="observation"),
+            # ArviZ's own refits mark a k that is no longer in question with 0.
+            pareto_k=xr.DataArray(
+                self._each_observation(np.nan_to_num(pareto_k, posinf=np.inf)), dims="observation"
+            ),
+        )
+
+    @property
+    def pointwise(self) -> pd.DataFrame:
+        """Scores for each step, or for one copy of each distinct value."""
+        scores, observations = self._bayesian.scores, self._observations
+        sample = observations.sample
+        columns = {
+            "animal": None if sample.animals is None else sample.animals[observations.index],
+            "row": sample.rows[observations.index],
+            "length": observations.length,
+            "angle": observations.angle,
+            "count": observations.scored_count.astype(int),
+            "elpd_loo": scores.loo,
+            "elpd_loo_two_sided": scores.loo_two_sided,
+            "elpd_waic": scores.waic,
+            "pareto_k": scores.pareto_k,
+            "refitted": scores.refitted,
+        }
+        return pd.DataFrame(columns)
+
+    def states(self) -> pd.DataFrame:
+        """Each step's state probabilities, with 95% posterior intervals, and the Viterbi path."""
+        model, steps = self._standing.model, self._observations.sample
+        if not (model.has_memory and isinstance(steps, Steps)):
+            raise InputError(f"{self.name} has no sequence of hidden states.")
+        draws = self._standing.compiled.as_point(self._bayesian.chains.flat)
+        return steps.to_frame().assign(**model.states(draws, self.mle, self._observations))
+
+    @property
+    def _bayesian(self) -> Bayesian:
+        if self._standing.bayesian is None:
+            raise FitError(f"{self.name} has no posterior: {self.failure}.")
+        return self._standing.bayesian
+
+    def _each_observation(self, by_row: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        """ArviZ takes no counts, so each row is repeated, and an unscored one dropped."""
+        return np.repeat(by_row, self._observations.scored_count[rows].astype(int), axis=-1)
+
+    def __repr__(self) -> str:
+        return f"<ModelFit {self.name}{f', failed: {self.failure}' if self.failure else ''}>"

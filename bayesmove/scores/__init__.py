@@ -1,0 +1,1 @@
+"""Scores, the absolute check, and the verdict."""

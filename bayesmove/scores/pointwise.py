@@ -1,0 +1,96 @@
+"""PSIS-LOO and WAIC for each observation, a chunk of rows at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import logsumexp
+
+from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.models.base import Terms
+
+HIGH_PARETO_K = 0.7
+# Where no draw's importance weight exceeds the mean by this factor, there is no tail to smooth.
+_HARMLESS_WEIGHT = 1.5
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """Scores for one observation of each row. A row with nothing to score holds 0.
+
+    Attributes:
+        lppd: The log of the posterior mean density.
+        loo: The log predictive density with the observation's term left out.
+        loo_angles: The part of `loo` due to the angle, given the length.
+        loo_two_sided: Strict LOO. For a model without memory it equals `loo`.
+        p_waic: The posterior variance of the log density.
+        pareto_k: The tail index of the importance weights; NaN where they were nearly equal.
+        lowest: The lowest log density over the draws: a pessimist's value for `loo`.
+        refitted: True where `loo` comes from a refit.
+    """
+
+    lppd: FloatArray
+    loo: FloatArray
+    loo_angles: FloatArray
+    loo_two_sided: FloatArray
+    p_waic: FloatArray
+    pareto_k: FloatArray
+    lowest: FloatArray
+    refitted: BoolArray = field(repr=False)
+
+    @property
+    def waic(self) -> FloatArray:
+        return self.lppd - self.p_waic
+
+    @property
+    def unreliable(self) -> BoolArray:
+        return (self.pareto_k > HIGH_PARETO_K) & ~self.refitted
+
+
+def score_pointwise(chunks: Iterable[Terms], scored: BoolArray) -> Pointwise:
+    n_rows = len(scored)
+    lppd, loo, loo_angles, loo_two_sided, p_waic, lowest = np.zeros((6, n_rows))
+    pareto_k = np.full(n_rows, np.nan)
+    for rows, joint, lengths, two_sided in chunks:
+        lppd[rows] = log_mean_exp(joint)
+        p_waic[rows] = joint.var(axis=0, ddof=1)
+        lowest[rows] = joint.min(axis=0)
+        loo[rows], pareto_k[rows] = leave_one_out(joint)
+        loo_two_sided[rows] = loo[rows]
+        if lengths is not joint:
+            loo_angles[rows] = -log_mean_exp(lengths - joint)
+        if two_sided is not None:
+            loo_two_sided[rows], two_sided_k = leave_one_out(two_sided)
+            pareto_k[rows] = np.fmax(pareto_k[rows], two_sided_k)
+    for scores in (lppd, loo, loo_angles, loo_two_sided, p_waic, lowest):
+        scores[~scored] = 0
+    pareto_k[~scored] = np.nan
+    refitted = np.zeros(n_rows, bool)
+    return Pointwise(lppd, loo, loo_angles, loo_two_sided, p_waic, pareto_k, lowest, refitted)
+
+
+def leave_one_out(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each column's LOO density by importance sampling, and its Pareto k if it was smoothed."""
+    loo = -log_mean_exp(-loglik)
+    log_heaviest = loo - loglik.min(axis=0)
+    # The worst column is always examined, so that there is a k to report.
+    rough = log_heaviest >= min(np.log(_HARMLESS_WEIGHT), max(log_heaviest.max(), 1e-9))
+    pareto_k = np.full(len(loo), np.nan)
+    if rough.any():
+        terms = np.ascontiguousarray(loglik.T[rough])
+        with np.errstate(all="ignore"):
+            log_weights, k = array_stats.psislw(terms, r_eff=1, axis=-1)
+        smoothed = logsumexp(log_weights + terms, axis=-1)
+        # Weights too uneven for a Pareto fit are the least reliable of all.
+        is_fitted = np.isfinite(k) & np.isfinite(smoothed)
+        loo[rough] = np.where(is_fitted, smoothed, loo[rough])
+        pareto_k[rough] = np.where(is_fitted, k, np.inf)
+    return loo, pareto_k
+
+
+def log_mean_exp(logs: FloatArray) -> FloatArray:
+    """Over the first axis. SciPy's general logsumexp takes several times as long."""
+    largest = logs.max(axis=0)
+    shifted = logs - largest
+    return largest + np.log(np.exp(shifted, out=shifted).mean(axis=0))

@@ -1,0 +1,49 @@
+"""What a reader must know about each fit before quoting it."""
+
+import numpy as np
+
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.pointwise import HIGH_PARETO_K, Pointwise
+from bayesmove.scores.standing import Standing
+
+_MOST_NAMED = 3
+
+
+def remarks(standing: Standing, observations: Observations) -> list[str]:
+    found = []
+    if standing.failure:
+        found.append(f"failed: {standing.failure}.")
+    if standing.classical:
+        maximum = standing.classical.maximum
+        if maximum.on_boundary:
+            found.append(
+                f"the maximum is on a boundary ({', '.join(maximum.on_boundary)}), where AIC's "
+                "penalty and the profile intervals are only approximate."
+            )
+        if maximum.collapsed_loglik is not None:
+            found.append(
+                "a solution in which a component collapses onto one value was passed over "
+                f"(log-likelihood {maximum.collapsed_loglik:,.2f})."
+            )
+    if standing.bayesian:
+        scores = standing.bayesian.scores
+        if scores.refitted.any():
+            found.append(
+                f"influential (Pareto k > {HIGH_PARETO_K}), so scored by a refit: "
+                f"{_named(scores.refitted, scores, observations)}."
+            )
+        if scores.unreliable.any():
+            found.append(
+                f"influential (Pareto k > {HIGH_PARETO_K}) and not refitted, so LOO may be too "
+                f"high: {_named(scores.unreliable, scores, observations)}."
+            )
+    return [f"{standing.model.name}: {each}" for each in found]
+
+
+def _named(chosen: np.ndarray, scores: Pointwise, observations: Observations) -> str:
+    rows = np.flatnonzero(chosen)
+    rows = rows[np.argsort(-scores.pareto_k[rows], kind="stable")]
+    places = [observations.place(row) for row in rows[:_MOST_NAMED]]
+    if len(rows) > _MOST_NAMED:
+        places.append(f"and {len(rows) - _MOST_NAMED:,} more")
+    return "; ".join(places)

@@ -1,0 +1,114 @@
+"""The table of models and the table of parameters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesmove.arrays import FloatArray
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.information import criteria, sum_and_error, weights
+from bayesmove.scores.standing import Bayesian, Classical, Standing
+
+_COLUMNS = """
+    loglik n_parameters aic delta_aic aic_weight aicc aicc_weight bic bic_weight
+    elpd_loo se_loo p_loo delta_loo se_delta_loo loo_weight
+    elpd_waic se_waic p_waic waic_weight elpd_loo_two_sided
+    loglik_lengths loglik_angles elpd_loo_lengths elpd_loo_angles
+    g_statistic g_df g_p_value max_pareto_k n_refitted n_high_pareto_k loo_allowance
+    sampler ess ess_tail r_hat divergences sampler_runs failure
+""".split()  # noqa: SIM905
+_WHOLE = ("n_parameters", "g_df", "n_refitted", "n_high_pareto_k", "divergences", "sampler_runs")
+_TEXT = ("sampler", "failure")
+
+
+def model_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
+    """A row for each model, the best by LOO first and failed ones last."""
+    count = observations.scored_count
+    rows = {}
+    for name, each in standings.items():
+        rows[name] = {"n_parameters": each.n_parameters, "failure": each.failure}
+        if each.classical:
+            rows[name] |= _classical(each.classical, each.n_parameters, observations)
+        if each.bayesian:
+            rows[name] |= _bayesian(each.bayesian, count)
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="model"), _COLUMNS)
+    table = table.astype(
+        dict.fromkeys(_COLUMNS, float)
+        | dict.fromkeys(_WHOLE, "Int64")
+        | dict.fromkeys(_TEXT, "str")
+    )
+    table = table.sort_values(["elpd_loo", "aic"], ascending=[False, True], kind="stable")
+    table["delta_aic"] = table["aic"] - table["aic"].min()
+    for criterion in ("aic", "aicc", "bic"):
+        table[f"{criterion}_weight"] = weights(-table[criterion].to_numpy() / 2)
+    for score in ("loo", "waic"):
+        table[f"{score}_weight"] = weights(table[f"elpd_{score}"].to_numpy())
+    best = standings[table.index[0]].bayesian
+    for name, each in standings.items():
+        if best and each.bayesian:
+            difference = each.bayesian.scores.loo - best.scores.loo
+            table.loc[name, ["delta_loo", "se_delta_loo"]] = sum_and_error(difference, count)
+    return table
+
+
+def _classical(fit: Classical, n_parameters: int, observations: Observations) -> dict[str, Any]:
+    loglik = fit.maximum.loglik
+    lengths = fit.loglik_lengths if observations.n_angles else loglik
+    row = {"loglik": loglik, "loglik_lengths": lengths, "loglik_angles": loglik - lengths}
+    if test := fit.g_test:
+        row |= {"g_statistic": test.statistic, "g_df": test.df, "g_p_value": test.p_value}
+    return row | criteria(loglik, n_parameters, observations.n)._asdict()
+
+
+def _bayesian(fit: Bayesian, count: FloatArray) -> dict[str, Any]:
+    scores, chains = fit.scores, fit.chains
+    loo, se_loo = sum_and_error(scores.loo, count)
+    waic, se_waic = sum_and_error(scores.waic, count)
+    doubt = np.maximum(scores.loo - scores.lowest, 0) * scores.unreliable
+    return {
+        "elpd_loo": loo,
+        "se_loo": se_loo,
+        "p_loo": count @ (scores.lppd - scores.loo),
+        "elpd_waic": waic,
+        "se_waic": se_waic,
+        "p_waic": count @ scores.p_waic,
+        "elpd_loo_two_sided": count @ scores.loo_two_sided,
+        "elpd_loo_lengths": loo - count @ scores.loo_angles,
+        "elpd_loo_angles": count @ scores.loo_angles,
+        "max_pareto_k": np.fmax.reduce(scores.pareto_k),
+        "n_refitted": count @ scores.refitted,
+        "n_high_pareto_k": count @ scores.unreliable,
+        "loo_allowance": count @ doubt,
+        "sampler": "nuts",
+        "ess": chains.ess,
+        "ess_tail": chains.ess_tail,
+        "r_hat": chains.r_hat,
+        "divergences": chains.divergences,
+        "sampler_runs": chains.attempts,
+    }
+
+
+def parameter_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
+    """A row for each number: the MLE and its profile interval, then the posterior's summary."""
+    frames = {}
+    for name, each in standings.items():
+        labels = each.compiled.labels
+        frame = pd.DataFrame(
+            np.nan,
+            labels,
+            ["mle", "ci_low", "ci_high", "mean", "sd", "interval_low", "interval_high"],
+        )
+        frame["on_boundary"] = False
+        if each.classical:
+            maximum = each.classical.maximum
+            frame["mle"], frame[["ci_low", "ci_high"]] = maximum.estimates, maximum.intervals
+            frame["on_boundary"] = frame.index.isin(maximum.on_boundary)
+        if each.bayesian:
+            draws = each.bayesian.chains.flat
+            frame["mean"], frame["sd"] = draws.mean(axis=0), draws.std(axis=0, ddof=1)
+            frame[["interval_low", "interval_high"]] = np.quantile(draws, [0.025, 0.975], axis=0).T
+        frame["prior"] = [p.prior.text for p in each.compiled.parameters for _ in p.labels]
+        frames[name] = frame
+    return pd.concat(frames, names=["model", "parameter"])
