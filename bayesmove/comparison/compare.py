@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
@@ -23,6 +24,7 @@ from bayesmove.models.priors import Priors, with_priors
 from bayesmove.observations.observations import Angles, Observations
 from bayesmove.observations.select import select
 from bayesmove.output.progress import progress_display
+from bayesmove.reading.read import read
 from bayesmove.scores.goodness import g_test
 from bayesmove.scores.pointwise import score_pointwise
 from bayesmove.scores.refits import refit_unreliable
@@ -53,7 +55,8 @@ def compare(
     """Compare movement models by AIC and by LOO and WAIC.
 
     Args:
-        data: Lengths or durations, or a track's `steps()` or `bouts()`.
+        data: Lengths or durations, or a track's `steps()` or `bouts()`. A path or a DataFrame
+            is read with the default options.
         models: Names, as a list or separated by commas. By default power_law, exponential,
             truncated_power_law and mixture, and hmm for a sequence of steps.
         count: How many times each value was seen.
@@ -101,8 +104,8 @@ def compare(
 def _as_sample(
     data: ArrayLike | Values | Steps | Tracks, count: ArrayLike | None, censored: ArrayLike | None
 ) -> Values | Steps:
-    if isinstance(data, str | os.PathLike):
-        raise InputError("compare takes data, not a path. Use read_tracks or read_values first.")
+    if isinstance(data, str | os.PathLike | pd.DataFrame):
+        data = read(data)
     if not isinstance(data, Values | Steps | Tracks):
         return Values(data, count, censored)
     if count is not None or censored is not None:

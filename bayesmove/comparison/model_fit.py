@@ -17,7 +17,7 @@ from bayesmove.models.distribution import Distribution
 from bayesmove.models.pymc_model import build_pymc_model
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.information import sum_and_error
-from bayesmove.scores.pointwise import HIGH_PARETO_K
+from bayesmove.scores.pointwise import HIGH_PARETO_K, score_pointwise
 from bayesmove.scores.standing import Bayesian, Standing
 from bayesmove.tracks.samples import Steps
 
@@ -79,7 +79,8 @@ class ModelFit:
         """The table's LOO, refits included, as `az.compare` takes it."""
         scores, count = self._bayesian.scores, self._observations.scored_count
         elpd, se = sum_and_error(scores.loo, count)
-        pareto_k = np.where(scores.refitted, np.nan, scores.pareto_k)
+        # ArviZ's own refits mark a k that is no longer in question with 0.
+        pareto_k = np.where(scores.refitted, 0.0, self._pareto_k)
         return ELPDDataLOO(
             elpd=elpd,
             se=se,
@@ -90,10 +91,7 @@ class ModelFit:
             warning=bool(scores.unreliable.any()),
             good_k=HIGH_PARETO_K,
             elpd_i=xr.DataArray(self._each_observation(scores.loo), dims="observation"),
-            # ArviZ's own refits mark a k that is no longer in question with 0.
-            pareto_k=xr.DataArray(
-                self._each_observation(np.nan_to_num(pareto_k, posinf=np.inf)), dims="observation"
-            ),
+            pareto_k=xr.DataArray(self._each_observation(pareto_k), dims="observation"),
         )
 
     @property
@@ -110,7 +108,7 @@ class ModelFit:
             "elpd_loo": scores.loo,
             "elpd_loo_two_sided": scores.loo_two_sided,
             "elpd_waic": scores.waic,
-            "pareto_k": scores.pareto_k,
+            "pareto_k": self._pareto_k,
             "refitted": scores.refitted,
         }
         return pd.DataFrame(columns)
@@ -122,6 +120,12 @@ class ModelFit:
             raise InputError(f"{self.name} has no sequence of hidden states.")
         draws = self._standing.compiled.as_point(self._bayesian.chains.flat)
         return steps.to_frame().assign(**model.states(draws, self.mle, self._observations))
+
+    @cached_property
+    def _pareto_k(self) -> np.ndarray:
+        """For every row. The table needs it only where the weights are uneven."""
+        terms = self._standing.model.terms(self._standing.draws, self._observations)
+        return score_pointwise(terms, self._observations.scored_count > 0, smooth_all=True).pareto_k
 
     @property
     def _bayesian(self) -> Bayesian:

@@ -1,7 +1,5 @@
 """The result of `compare`."""
 
-import json
-import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import version
@@ -9,13 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesmove.comparison.model_fit import ModelFit
 from bayesmove.observations.observations import Observations
 from bayesmove.output.folder import write_folder
+from bayesmove.output.strict_json import plain, to_json
 from bayesmove.output.summary import Summary
 from bayesmove.output.survival import plot_survival
 from bayesmove.scores.remarks import remarks
@@ -56,8 +54,8 @@ class Comparison:
         self._remarks = [
             text for each in self._standings.values() for text in remarks(each, observations)
         ]
-        self._data_notes = [*observations.notes, *notes]
-        self.notes = [*self._data_notes, *self._remarks]
+        self.data_notes = [*observations.notes, *notes]
+        self.notes = [*self.data_notes, *self._remarks]
 
     @property
     def n(self) -> int:
@@ -80,7 +78,7 @@ class Comparison:
             row["ci"] = [row.pop("ci_low"), row.pop("ci_high")]
             row["interval"] = [row.pop("interval_low"), row.pop("interval_high")]
             models[name].setdefault("parameters", {})[label] = row
-        return _strict(
+        return plain(
             {
                 "n": self.n,
                 "n_angles": observations.n_angles,
@@ -102,7 +100,7 @@ class Comparison:
         )
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+        return to_json(self.to_dict())
 
     def plot_survival(self, ax: Axes | None = None) -> Figure:
         """The observed survival curve on log–log axes, with every fit and its posterior band."""
@@ -110,7 +108,7 @@ class Comparison:
 
     def export(self, folder: str | PathLike[str]) -> list[Path]:
         """Write the JSON, the tables and the survival plot, replacing only an earlier export."""
-        files = {
+        files: dict[str, Any] = {
             "summary.txt": f"{self}\n",
             "table.csv": self.table.reset_index(),
             "parameters.csv": self.parameters.reset_index(),
@@ -120,10 +118,10 @@ class Comparison:
         for name, each in self._standings.items():
             if each.model.has_memory and each.bayesian:
                 files[f"{name}_states.csv"] = self[name].states()
-        return write_folder(Path(folder), files)
+        return write_folder(Path(folder), "comparison", files)
 
     def summary(self, *, data_notes: bool = True) -> Summary:
-        notes = self._data_notes if data_notes else []
+        notes = self.data_notes if data_notes else []
         return Summary(
             self.observations, notes, self.table, self.parameters, self._remarks, self.verdict
         )
@@ -133,13 +131,3 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return self.summary().to_html()
-
-
-def _strict(node: Any) -> Any:
-    if isinstance(node, dict):
-        return {key: _strict(item) for key, item in node.items()}
-    if isinstance(node, list):
-        return [_strict(item) for item in node]
-    if isinstance(node, float):
-        return float(node) if math.isfinite(node) else None
-    return None if node is pd.NA else node

@@ -24,6 +24,7 @@ class Observations:
         censored: True where the length is only a lower limit.
         starts_segment: True where a sequence starts afresh. None for unordered values.
         scale: The reference length against which priors are stated.
+        n_animals: How many animals have a length that is scored.
         index: For each row, an item of `sample` that it stands for.
         left_out: Lengths that are not scored, by reason.
     """
@@ -36,6 +37,7 @@ class Observations:
     support: Support
     angles: Angles
     scale: float
+    n_animals: int
     sample: Sample
     index: IntArray
     left_out: dict[str, int]
@@ -62,11 +64,6 @@ class Observations:
     @property
     def n_angles(self) -> int:
         return int(self.has_angle.sum())
-
-    @property
-    def n_animals(self) -> int:
-        animals = self.sample.animals
-        return 1 if animals is None else len(animals.unique())
 
     @cached_property
     def excess(self) -> FloatArray:

@@ -67,6 +67,11 @@ class _Lengths:
         self.notes = list(sample.notes)
         self.is_cut = False
 
+    @property
+    def n_animals(self) -> int:
+        animals = self.sample.animals
+        return 1 if animals is None else len(animals[self.kept].unique())
+
     def drop(self, where: BoolArray, reason: str) -> bool:
         dropped = int(self.count[where & self.kept].sum())
         if dropped:
@@ -146,6 +151,9 @@ class _Lengths:
 def _as_sequence(
     steps: Steps, lengths: _Lengths, support: Support, angles: Angles, scale: float
 ) -> Observations:
+    if steps.turns_identified and angles != "none":
+        angles = "none"
+        lengths.notes.append("Turn identification distorts the angles, so they are not scored.")
     turns: FloatArray = np.full(len(steps), np.nan) if angles == "none" else steps.angles
     cosines = np.cos(turns[np.isfinite(turns)])
     if len(cosines) and (np.abs(cosines.mean()) > 1 - 1e-12):
@@ -168,6 +176,7 @@ def _as_sequence(
         support=support,
         angles=angles if len(cosines) else "none",
         scale=scale,
+        n_animals=lengths.n_animals,
         sample=steps,
         index=np.arange(len(steps)),
         left_out=dict(lengths.left_out),
@@ -196,6 +205,7 @@ def _as_distinct_values(
         support=support,
         angles="none",
         scale=scale,
+        n_animals=lengths.n_animals,
         sample=sample,
         index=kept[first],
         left_out=dict(lengths.left_out),

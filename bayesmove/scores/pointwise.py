@@ -1,7 +1,7 @@
 """PSIS-LOO and WAIC for each observation, a chunk of rows at a time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -12,7 +12,9 @@ from bayesmove.models.base import Terms
 
 HIGH_PARETO_K = 0.7
 # Where no draw's importance weight exceeds the mean by this factor, there is no tail to smooth.
-_HARMLESS_WEIGHT = 1.5
+_WORTH_SMOOTHING = 1.5
+# Nor does the shape of a tail matter below this. Over-fitted mixtures give such false alarms.
+_WORTH_REFITTING = 10.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Pointwise:
         p_waic: The posterior variance of the log density.
         pareto_k: The tail index of the importance weights; NaN where they were nearly equal.
         lowest: The lowest log density over the draws: a pessimist's value for `loo`.
+        influential: True where k is high and the weights are uneven enough for that to matter.
         refitted: True where `loo` comes from a refit.
     """
 
@@ -37,7 +40,8 @@ class Pointwise:
     p_waic: FloatArray
     pareto_k: FloatArray
     lowest: FloatArray
-    refitted: BoolArray = field(repr=False)
+    influential: BoolArray
+    refitted: BoolArray
 
     @property
     def waic(self) -> FloatArray:
@@ -45,37 +49,45 @@ class Pointwise:
 
     @property
     def unreliable(self) -> BoolArray:
-        return (self.pareto_k > HIGH_PARETO_K) & ~self.refitted
+        return self.influential & ~self.refitted
 
 
-def score_pointwise(chunks: Iterable[Terms], scored: BoolArray) -> Pointwise:
+def score_pointwise(
+    chunks: Iterable[Terms], scored: BoolArray, *, smooth_all: bool = False
+) -> Pointwise:
     n_rows = len(scored)
     lppd, loo, loo_angles, loo_two_sided, p_waic, lowest = np.zeros((6, n_rows))
     pareto_k = np.full(n_rows, np.nan)
+    influential, refitted = np.zeros((2, n_rows), bool)
+    threshold = 1.0 if smooth_all else _WORTH_SMOOTHING
     for rows, joint, lengths, two_sided in chunks:
         lppd[rows] = log_mean_exp(joint)
         p_waic[rows] = joint.var(axis=0, ddof=1)
         lowest[rows] = joint.min(axis=0)
-        loo[rows], pareto_k[rows] = leave_one_out(joint)
+        loo[rows], pareto_k[rows], influential[rows] = _leave_one_out(joint, threshold)
         loo_two_sided[rows] = loo[rows]
         if lengths is not joint:
             loo_angles[rows] = -log_mean_exp(lengths - joint)
         if two_sided is not None:
-            loo_two_sided[rows], two_sided_k = leave_one_out(two_sided)
-            pareto_k[rows] = np.fmax(pareto_k[rows], two_sided_k)
+            loo_two_sided[rows], k, is_high = _leave_one_out(two_sided, threshold)
+            pareto_k[rows] = np.where(is_high, np.fmax(pareto_k[rows], k), pareto_k[rows])
+            influential[rows] |= is_high
     for scores in (lppd, loo, loo_angles, loo_two_sided, p_waic, lowest):
         scores[~scored] = 0
     pareto_k[~scored] = np.nan
-    refitted = np.zeros(n_rows, bool)
-    return Pointwise(lppd, loo, loo_angles, loo_two_sided, p_waic, pareto_k, lowest, refitted)
+    return Pointwise(
+        lppd, loo, loo_angles, loo_two_sided, p_waic, pareto_k, lowest, influential, refitted
+    )
 
 
-def leave_one_out(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each column's LOO density by importance sampling, and its Pareto k if it was smoothed."""
+def _leave_one_out(
+    loglik: FloatArray, threshold: float
+) -> tuple[FloatArray, FloatArray, BoolArray]:
+    """Each column's LOO density, its Pareto k if it was smoothed, and whether it needs a refit."""
     loo = -log_mean_exp(-loglik)
     log_heaviest = loo - loglik.min(axis=0)
     # The worst column is always examined, so that there is a k to report.
-    rough = log_heaviest >= min(np.log(_HARMLESS_WEIGHT), max(log_heaviest.max(), 1e-9))
+    rough = log_heaviest >= max(min(np.log(threshold), log_heaviest.max()), 1e-9)
     pareto_k = np.full(len(loo), np.nan)
     if rough.any():
         terms = np.ascontiguousarray(loglik.T[rough])
@@ -86,7 +98,7 @@ def leave_one_out(loglik: FloatArray) -> tuple[FloatArray, FloatArray]:
         is_fitted = np.isfinite(k) & np.isfinite(smoothed)
         loo[rough] = np.where(is_fitted, smoothed, loo[rough])
         pareto_k[rough] = np.where(is_fitted, k, np.inf)
-    return loo, pareto_k
+    return loo, pareto_k, (pareto_k > HIGH_PARETO_K) & (log_heaviest > np.log(_WORTH_REFITTING))
 
 
 def log_mean_exp(logs: FloatArray) -> FloatArray:

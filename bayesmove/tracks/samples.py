@@ -17,6 +17,7 @@ class Sample:
     Attributes:
         rows: Each item's row in its file, or its place in a list, counted from 1.
         animals: Each item's animal, if known.
+        groups: Each item's group, for `split`.
         quantity: What the numbers measure, for a figure's axis.
         left_out: How many items processing has already dropped, by reason.
         notes: What reading and processing did, in sentences.
@@ -29,6 +30,7 @@ class Sample:
         *,
         rows: ArrayLike | None = None,
         animals: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         source: str | None = None,
         quantity: str = "value",
         left_out: Mapping[str, int] | None = None,
@@ -43,6 +45,7 @@ class Sample:
         self.animals = None
         if animals is not None:
             self.animals = pd.Categorical(self._matching(animals, "animals"))
+        self.groups = None if groups is None else pd.Categorical(self._matching(groups, "groups"))
         self.left_out = {reason: int(n) for reason, n in (left_out or {}).items() if n}
         self.notes = list(notes)
         self.lengths = self._numbers(items, label)
@@ -120,6 +123,26 @@ class Values(Sample):
             self._refuse(~is_flag, flags, "censored", "but it must be 0 or 1")
             self.censored = flags == 1
 
+    def split(self) -> dict[str, "Values"]:
+        """The values of each group of `read_values(by=...)`, or else of each animal."""
+        labels = self.animals if self.groups is None else self.groups
+        if labels is None:
+            raise InputError("These values have no groups or animals. Name a column with --by.")
+        return {
+            str(name): Values(
+                self.lengths[own],
+                self.count[own],
+                self.censored[own],
+                bin_width=self.bin_width,
+                rows=self.rows[own],
+                animals=None if self.animals is None else self.animals[own],
+                source=self.source,
+                quantity=self.quantity,
+                notes=[*self.notes, f"Group: {name}."],
+            )
+            for name, own in pd.Series(labels).groupby(labels, observed=True).indices.items()
+        }
+
     def __repr__(self) -> str:
         censored = self.count[self.censored].sum()
         return f"<Values: {self.count.sum():,.0f}, of which {censored:,.0f} censored>"
@@ -132,6 +155,7 @@ class Steps(Sample):
         lengths: The step lengths.
         angles: Turning angles in radians, anticlockwise. None scores lengths alone.
         segments: A label for each step. Nothing carries across a change of label or of animal.
+        turns_identified: Whether steps join turning points, so that angles are not to be scored.
     """
 
     def __init__(
@@ -139,9 +163,12 @@ class Steps(Sample):
         lengths: ArrayLike,
         angles: ArrayLike | None = None,
         segments: ArrayLike | None = None,
+        *,
+        turns_identified: bool = False,
         **origin: Any,
     ) -> None:
         super().__init__(lengths, "the step length", **{"quantity": "step length"} | origin)
+        self.turns_identified = turns_identified
         self.starts_segment = np.arange(len(self)) == 0
         if segments is not None:
             self.starts_segment |= changes(pd.factorize(self._matching(segments, "segments"))[0])

@@ -1,1 +1,308 @@
-class Tracks: ...
+"""Tracks on one time step, and the steps, turns and bouts that come from them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
+from bayesmove.errors import InputError
+from bayesmove.tracks.fixes import starts_row
+from bayesmove.tracks.geometry import Legs, legs, wrapped
+from bayesmove.tracks.samples import Steps, Values, changes
+from bayesmove.tracks.spells import Spells, find_spells
+from bayesmove.tracks.turning import METHODS, TurnMethod, find_turns
+
+MOST_FIXES = 20_000_000
+_RECORDED = ["length", "angle", "is_lost"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tracks:
+    """The fixes of one or more animals. Build it with `read_tracks`; methods return new objects.
+
+    Per-step arrays have an item for each fix, about the step that starts there.
+
+    Attributes:
+        fixes: Columns animal, row, time, x and y. `tick` counts intervals within a `run` of
+            fixes on one time grid, and nothing carries across a change of `segment`.
+        interval: The time step. None once steps differ in duration.
+        n_rows: The rows read, of which `left_out` counts the unused by reason.
+        own_intervals: The median time between the fixes of each animal that was read.
+        turns_identified: Whether the fixes are turning points.
+    """
+
+    fixes: pd.DataFrame
+    source: str
+    interval: float | None
+    time_unit: str
+    is_geographic: bool
+    n_rows: int
+    left_out: dict[str, int]
+    history: tuple[str, ...]
+    own_intervals: dict[str, float]
+    turns_identified: bool = False
+
+    def __len__(self) -> int:
+        return len(self.fixes)
+
+    def __repr__(self) -> str:
+        return f"<Tracks: {len(self):,} fixes of {len(self.animals):,} animal(s)>"
+
+    @property
+    def animals(self) -> list[str]:
+        return list(self.fixes["animal"].unique())
+
+    @property
+    def n_used(self) -> int:
+        return self.n_rows - sum(self.left_out.values())
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading and processing did."""
+        reasons = "".join(f", {n:,} {reason}" for reason, n in self.left_out.items())
+        notes = [*self.history, f"Read {self.n_rows:,} rows: {self.n_used:,} used{reasons}."]
+        n_segments = self.fixes["segment"][self.is_step].nunique()
+        each = f" of {spoken_duration(self.interval, self.time_unit)}" if self.interval else ""
+        notes.append(
+            f"They give {self.is_step.sum():,} steps{each} in {n_segments:,} "
+            f"segment(s){', in metres on the WGS 84 ellipsoid' * self.is_geographic}."
+        )
+        moving = set(self.fixes["animal"][self.is_step].unique())
+        idle = [
+            name + (f" (fixes {spoken_duration(gap, self.time_unit)} apart)" if gap > 0 else "")
+            for name, gap in self.own_intervals.items()
+            if name not in moving
+        ]
+        if idle:
+            named = ", ".join(idle[:10]) + (", …" if len(idle) > 10 else "")
+            notes.append(f"{len(idle)} animal(s) have no such step and are left out: {named}.")
+        return notes
+
+    def to_frame(self) -> pd.DataFrame:
+        """The fixes, with the length, speed and turning angle of the step that starts at each."""
+        names = {"x": "lon", "y": "lat"} if self.is_geographic else {}
+        frame = self.fixes[["animal", "row", "segment", "time", "x", "y"]].rename(columns=names)
+        return frame.assign(length=self.lengths, speed=self.speeds, angle=self.angles)
+
+    @cached_property
+    def is_step(self) -> BoolArray:
+        """Whether the next fix is one interval on."""
+        return np.append(~self._starts_segment[1:] & (np.diff(self.fixes["tick"]) == 1), False)
+
+    @cached_property
+    def lengths(self) -> FloatArray:
+        found = self.fixes["length"] if "length" in self.fixes else np.append(self._legs.length, 0)
+        return np.where(self.is_step, found, np.nan)
+
+    @cached_property
+    def speeds(self) -> FloatArray:
+        return self.lengths / np.where(self.is_step, np.diff(self.fixes["time"], append=0), np.nan)
+
+    @cached_property
+    def angles(self) -> FloatArray:
+        """Turning angles in (-π, π], anticlockwise. NaN beside a missing or zero step."""
+        has_heading = self.lengths > 0
+        is_known = has_heading & np.roll(has_heading, 1)
+        if "angle" in self.fixes:
+            turn = self.fixes["angle"].to_numpy()
+            # A table may know the turn into its first step.
+            is_known |= has_heading & changes(self.fixes["animal"].cat.codes)
+        else:
+            turn = np.zeros(len(self))
+            turn[1:-1] = self._legs.leaving[1:] - self._legs.arriving[:-1]
+        return np.where(is_known, wrapped(turn), np.nan)
+
+    def steps(self) -> Steps:
+        """Each step with the turn at its start. Steps that touch a missed fix are missing."""
+        spans = np.diff(self.fixes["tick"], append=0) * np.append(~self._starts_segment[1:], False)
+        if spans.sum() > 5 * MOST_FIXES:
+            raise InputError("The gaps hold too many missed fixes. Lower max_gap (--max-gap).")
+        fix = np.repeat(np.arange(len(self)), spans)
+        return Steps(
+            self.lengths[fix],
+            self.angles[fix],
+            self.fixes["segment"].to_numpy()[fix],
+            turns_identified=self.turns_identified,
+            **self._origin(fix, "step length" + " (m)" * self.is_geographic),
+        )
+
+    def subsample(self, every: int) -> "Tracks":
+        """Keep the fixes at every so many intervals."""
+        if not isinstance(every, Integral) or every < 1:
+            raise InputError(f"subsample is {every!r}, but it must be a whole number, 1 or more.")
+        if every == 1:
+            return self
+        tracks = self.located()
+        tick = tracks.fixes["tick"]
+        tracks = replace(tracks, interval=self.interval and float(f"{self.interval * every:.12g}"))
+        return tracks._keeping(
+            tracks.fixes.assign(tick=tick // every)[tick % every == 0],
+            "dropped by subsampling",
+            f"Subsampled to one fix in {every}.",
+        )
+
+    def turns(self, cosine: float, method: TurnMethod = "nonlocal") -> "Tracks":
+        """Keep the turning points, where the cosine of the change in heading falls below `cosine`.
+
+        The change is from the first step after the last turn ("nonlocal") or from the step before
+        ("local"); "autocorrelation" takes the mean of the nonlocal cosines since the last turn.
+        An animal's first and last fixes count as turning points, but the edges of a gap do not.
+        """
+        if not (isinstance(cosine, Real) and -1 <= cosine <= 1):
+            raise InputError(f"The turn cosine is {cosine!r}, but it must be from -1 to 1.")
+        if method not in METHODS:
+            raise InputError(f"The turn method is {method!r}. Choose from {', '.join(METHODS)}.")
+        if cosine == 1:
+            return self
+        tracks = self.located()
+        fixes, path = tracks.fixes, tracks._legs
+        # Headings are carried along the path, so that a geodesic keeps its own.
+        heading = np.append(path.arriving - np.cumsum(path.arriving - path.leaving), 0)
+        heading = np.where(tracks.lengths > 0, heading, np.nan)
+        restarts = ~np.roll(tracks.is_step, 1)
+        is_first = changes(fixes["animal"].cat.codes)
+        keep = (
+            find_turns(heading, restarts, float(cosine), method) | is_first | np.roll(is_first, -1)
+        )
+        unbroken = np.cumsum(restarts)[keep]
+        kept = fixes[keep].assign(tick=np.arange(keep.sum()), run=unbroken, segment=unbroken)
+        return replace(tracks, interval=None, turns_identified=True)._keeping(
+            kept,
+            "between turning points",
+            f"Turns were identified by the {method} method, at a cosine of {cosine:g}.",
+        )
+
+    def bouts(self, speed: float, kind: Literal["move", "pause"] = "move") -> Values:
+        """The durations of runs of steps at or above a speed ("move"), or below it ("pause").
+
+        A bout whose end was not seen is censored. One whose start was not seen is left out.
+        """
+        if not (isinstance(speed, Real) and 0 < speed < np.inf):
+            raise InputError(f"speed is {speed!r}, but it must be a number above 0.")
+        if kind not in ("move", "pause"):
+            raise InputError(f"The kind of bout is {kind!r}. Choose move or pause.")
+        interval = self.regular_interval("Bouts")
+        is_moving = np.where(np.isnan(self.speeds), np.nan, self.speeds >= speed * (1 - 1e-9))
+        spells = find_spells(is_moving, np.full(len(self), 1.0))
+        spells = Spells(*(each[spells.state == (kind == "move")] for each in spells))
+        if not spells.start_seen.any():
+            low, high = np.nanmin(self.speeds), np.nanmax(self.speeds)
+            raise InputError(
+                f"No bout starts at a speed of {speed:g}: speeds run from {low:.3g} to {high:.3g} "
+                f"per {self.time_unit}. Choose one between."
+            )
+        side = "at or above" if kind == "move" else "below"
+        return self._as_values(
+            spells._replace(total=spells.total * interval),
+            f"{kind} duration ({self.time_unit}s)".replace("(ss)", "(s)"),
+            f"Bouts are runs of steps {side} a speed of {speed:g} per {self.time_unit}.",
+            bin_width=interval,
+        )
+
+    def reversals(self, axis: Literal["x", "y"] | float = "x") -> Values:
+        """Distances between reversals along x (east), y (north), or an angle in degrees from x.
+
+        This is the projection method of Humphries et al. (2013). A halt is no reversal.
+        """
+        degrees = {"x": 0.0, "y": 90.0}.get(axis) if isinstance(axis, str) else axis
+        if degrees is None or not np.isfinite(degrees):
+            raise InputError(f"The axis is {axis!r}. Give x, y, or an angle in degrees.")
+        tracks = self.located()
+        share = np.cos(np.append(tracks._legs.leaving, 0) - np.radians(degrees))
+        moves = tracks.lengths * np.where(np.abs(share) < 1e-12, 0, share)
+        fix = np.flatnonzero(moves != 0)
+        spells = find_spells(np.sign(moves[fix]), np.abs(moves[fix]))
+        return tracks._as_values(
+            spells._replace(first=fix[spells.first]),
+            "distance between reversals",
+            f"Values are distances between reversals along the axis at {degrees:g}° from x.",
+        )
+
+    def split(self) -> dict[str, "Tracks"]:
+        """A track for each group of `read_tracks(by=...)`, or else for each animal."""
+        labels = self.fixes.get("group", self.fixes["animal"])
+        stay = np.cumsum(changes(pd.factorize(labels)[0]))
+        fixes = self.fixes.assign(segment=self.fixes["segment"] + stay)
+        groups = {}
+        for name, own in fixes.groupby(labels, observed=True):
+            intervals = {animal: self.own_intervals[animal] for animal in own["animal"].unique()}
+            groups[str(name)] = replace(self, own_intervals=intervals)._keeping(
+                own, "in other groups", f"Group: {name}.", may_be_still=True
+            )
+        return groups
+
+    def located(self) -> "Tracks":
+        """The track with positions that can be trusted.
+
+        A table of steps gives them only as far as its next missing length or angle.
+        """
+        if "length" not in self.fixes:
+            return self
+        lost = self.fixes["is_lost"].cumsum()
+        fixes = self.fixes.assign(
+            run=self.fixes["run"] + lost, segment=self.fixes["segment"] + lost
+        )
+        return replace(self, fixes=fixes.drop(columns=_RECORDED))
+
+    def regular_interval(self, needed_by: str) -> float:
+        if self.interval is None:
+            raise InputError(
+                f"{needed_by} need steps of one duration, which pooling and turn identification "
+                "do not give. Leave those out."
+            )
+        return self.interval
+
+    @cached_property
+    def _starts_segment(self) -> BoolArray:
+        return changes(self.fixes["segment"])
+
+    @cached_property
+    def _legs(self) -> Legs:
+        return legs(self.fixes["x"].to_numpy(), self.fixes["y"].to_numpy(), self.is_geographic)
+
+    def _keeping(
+        self, fixes: pd.DataFrame, reason: str, note: str, may_be_still: bool = False
+    ) -> "Tracks":
+        kept = int(starts_row(fixes).sum())
+        dropped = self.left_out.get(reason, 0) + max(self.n_used - kept, 0)
+        tracks = replace(
+            self,
+            fixes=fixes.reset_index(drop=True),
+            left_out=self.left_out | ({reason: dropped} if dropped else {}),
+            history=(*self.history, note),
+        )
+        if not (may_be_still or tracks.is_step.any()):
+            raise InputError(f"{self.source}: no step is left. {note} Ask for less.")
+        return tracks
+
+    def _origin(self, fix: IntArray, quantity: str, *notes: str) -> dict[str, Any]:
+        return {
+            "rows": self.fixes["row"].to_numpy()[fix],
+            "animals": None if "" in self.own_intervals else self.fixes["animal"].array[fix],
+            "source": self.source,
+            "quantity": quantity,
+            "notes": [*self.notes, *notes],
+        }
+
+    def _as_values(self, spells: Spells, quantity: str, note: str, **options: Any) -> Values:
+        seen = spells.start_seen
+        return Values(
+            spells.total[seen],
+            censored=~spells.end_seen[seen],
+            left_out={"whose start was not seen": int((~seen).sum())},
+            **self._origin(spells.first[seen], quantity, note),
+            **options,
+        )
+
+
+def spoken_duration(duration: float, unit: str) -> str:
+    if unit != "s":
+        return f"{duration:g} {unit}{'s' * (duration != 1)}"
+    for seconds, name in ((86400, "d"), (3600, "h"), (60, "min")):
+        if duration >= seconds:
+            return f"{duration / seconds:.4g} {name}"
+    return f"{duration:g} s"

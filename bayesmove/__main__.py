@@ -1,0 +1,3 @@
+from bayesmove.cli.main import main
+
+main()

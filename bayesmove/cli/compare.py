@@ -1,0 +1,198 @@
+"""`bayesmove compare` and `bayesmove demo`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bayesmove.cli import options as shared
+from bayesmove.cli.options import Files, Json, Out, Processing, Reading, Seed, tell, with_groups
+from bayesmove.errors import InputError
+
+if TYPE_CHECKING:
+    from bayesmove.comparison.result import Comparison
+    from bayesmove.tracks.samples import Steps, Values
+
+
+def demo(seed: Seed = 0, out: Out = None, json: Json = False) -> None:
+    """Compare all five models on a synthetic composite correlated random walk."""
+    import bayesmove as bm
+
+    _check_out(out)
+    tell(["Synthetic data: 1,000 steps of a walker that switches between two phases."])
+    steps = bm.read_tracks(bm.simulate_walk("composite_crw", 1000, seed=seed)).steps()
+    steps.notes = []
+    _compare_one(steps, out, json, seed=seed)
+
+
+@with_groups
+def compare(
+    files: Files,
+    reading: Reading,
+    processing: Processing,
+    models: Annotated[
+        str | None,
+        typer.Option(
+            help="From power_law, exponential, truncated_power_law, mixture, mixture3, hmm."
+        ),
+    ] = None,
+    xmin: Annotated[float | None, typer.Option(help="The smallest value kept.")] = None,
+    xmax: Annotated[str | None, typer.Option(help="The largest value kept, or max.")] = None,
+    bin_width: Annotated[
+        float | None, typer.Option(help="The resolution; 0 if continuous.")
+    ] = None,
+    angles: Annotated[str, typer.Option(help="fitted, uniform or none.")] = "fitted",
+    by: Annotated[
+        str | None, typer.Option(help="One comparison a group: a column, or animal.")
+    ] = None,
+    scale: Annotated[float | None, typer.Option(help="The priors' reference length.")] = None,
+    sampler: Annotated[str, typer.Option(help="How the posterior is drawn.")] = "nuts",
+    draws: Annotated[int, typer.Option(help="Posterior draws from each of four chains.")] = 1000,
+    max_refits: Annotated[int, typer.Option(help="Most refits a model, for a high Pareto k.")] = 4,
+    cores: Annotated[int | None, typer.Option(help="Most chains at once.")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    json: Json = False,
+    column: Annotated[str | None, shared.column("Values to compare.")] = None,
+    count: Annotated[str | None, shared.column("How often each value was seen; or none.")] = None,
+    censored: Annotated[str | None, shared.column("True for a lower limit; or none.")] = None,
+    speed: Annotated[str | None, shared.processing("Compare bouts at this speed, or auto.")] = None,
+    bouts: Annotated[str | None, shared.processing("With --speed: move or pause.")] = None,
+    reversals: Annotated[
+        str | None,
+        shared.processing(
+            "Compare distances between reversals along x, y, or a column such as depth."
+        ),
+    ] = None,
+) -> None:
+    """Fit the models to a track or to values, and compare them by AIC and by LOO/WAIC."""
+    from bayesmove.reading.read import read
+
+    _check_out(out)
+    axis = reversals if reversals not in ("x", "y") else None
+    data = read(
+        files, column=column, count=count, censored=censored, by=by, axis=axis, **reading.given()
+    )
+    samples = _samples(data, processing, speed, bouts, reversals, by)
+    options = {"models": models, "xmin": xmin, "bin_width": bin_width, "angles": angles}
+    options |= {"xmax": None if xmax is None else _number_or("max", xmax, "--xmax")}
+    options |= {"scale": scale, "sampler": sampler, "draws": draws, "max_refits": max_refits}
+    options |= {"cores": cores, "seed": seed}
+    if by:
+        _compare_groups(samples, out, json, **options)
+    else:
+        _compare_one(samples[""], out, json, **options)
+
+
+def _number_or(word: str, given: str, option: str) -> Any:
+    try:
+        return word if given.lower() == word else float(given)
+    except ValueError:
+        raise InputError(f"{option} is {given!r}, but it must be a number or {word}.") from None
+
+
+def _check_out(out: Path | None) -> None:
+    from bayesmove.output.folder import COMPARISON_FILES, check_folder
+
+    if out:
+        check_folder(out, "comparison", COMPARISON_FILES)
+
+
+def _samples(
+    data: Any,
+    processing: Processing,
+    speed: str | None,
+    bouts: Any,
+    reversals: str | None,
+    by: str | None,
+) -> dict[str, Any]:
+    """What to compare in each group, or the error that prevents it."""
+    import bayesmove as bm
+
+    if bouts and not speed:
+        raise InputError("--bouts needs --speed, the threshold between pause and movement.")
+    if speed and reversals:
+        raise InputError("--speed and --reversals ask for different values. Give one.")
+    if isinstance(data, bm.Values):
+        if speed or reversals or processing != Processing():
+            raise InputError(
+                "The input is read as values, but processing needs a track. Name --x and --y."
+            )
+        return dict(data.split()) if by else {"": data}
+    tracks = processing.apply(data)
+    threshold = None if speed is None else _number_or("auto", speed, "--speed")
+    if threshold == "auto":
+        threshold, why = bm.suggest_threshold(tracks)
+        if threshold is None:
+            raise InputError(f"{why} Give --speed a number.")
+        tell([why])
+
+    def sample(own: bm.Tracks) -> "Steps | Values | InputError":
+        try:
+            if threshold is not None:
+                return own.bouts(threshold, bouts or "move")
+            return own.reversals("y" if reversals == "y" else "x") if reversals else own.steps()
+        except InputError as error:
+            if not by:
+                raise
+            return error
+
+    return {name: sample(own) for name, own in (tracks.split() if by else {"": tracks}).items()}
+
+
+def _run(sample: "Steps | Values", **options: Any) -> "Comparison":
+    import bayesmove as bm
+
+    result = bm.compare(sample, progress=True, **options)
+    tell(result.data_notes)
+    return result
+
+
+def _compare_one(sample: "Steps | Values", out: Path | None, json: bool, **options: Any) -> None:
+    result = _run(sample, **options)
+    print(result.to_json() if json else result.summary(data_notes=False).to_text(), flush=True)
+    if out:
+        result.export(out)
+        tell([f"Wrote the result, tables and figures to {out}."])
+    if result.table["failure"].notna().all():
+        raise typer.Exit(1)
+
+
+def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **options: Any) -> None:
+    import bayesmove as bm
+    from bayesmove.output.layout import as_text
+    from bayesmove.output.strict_json import to_json
+
+    entries, compared, errors = [], {}, {}
+    for number, (name, sample) in enumerate(samples.items(), 1):
+        try:
+            if isinstance(sample, InputError):
+                raise sample
+            result = _run(sample, **options)
+        except InputError as error:
+            errors[name] = str(error)
+            continue
+        compared[name] = sample
+        entries.append({"group": name} | result.to_dict())
+        if not json:
+            print(f"=== {name} ===\n\n{result.summary(data_notes=False).to_text()}\n", flush=True)
+        if out:
+            # Numbered, since names can clash once they are made safe for a path.
+            result.export(out / f"{number}-{re.sub(r'[^\w-]+', '_', name)[:60]}")
+    if not compared:
+        raise InputError(next(iter(errors.values())))
+    test = None
+    try:
+        upper = options["xmax"] if isinstance(options["xmax"], float) else float("inf")
+        found = bm.homogeneity(compared, options["xmin"] or 0.0, upper)
+        test = {"statistic": found.statistic, "df": found.df, "p_value": found.p_value}
+        if not json:
+            print(as_text([str(found)]))
+    except InputError as error:
+        tell([f"The groups were not tested against each other. {error}"])
+    if json:
+        print(to_json([entry | {"homogeneity": test} for entry in entries]))
+    tell(f"Error: group {name} was not compared. {error}" for name, error in errors.items())
+    if errors:
+        raise typer.Exit(1)

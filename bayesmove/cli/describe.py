@@ -1,0 +1,62 @@
+"""`bayesmove describe`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesmove.cli.options import Files, Json, Out, Processing, Reading, Seed, tell, with_groups
+from bayesmove.errors import InputError
+
+
+@with_groups
+def describe(
+    files: Files,
+    reading: Reading,
+    processing: Processing,
+    speed: Annotated[float | None, typer.Option(help="A threshold to check and draw.")] = None,
+    lags: Annotated[str | None, typer.Option(help="Ranges for slopes, such as 1-20,21-60.")] = None,
+    max_lag: Annotated[
+        float | None, typer.Option(help="The longest lag, in units of time.")
+    ] = None,
+    overlap: Annotated[
+        bool, typer.Option(help="Use all pairs, or ones that do not overlap.")
+    ] = True,
+    motionless: Annotated[
+        Path | None, typer.Option(help="A still track, for the noise floor.")
+    ] = None,
+    seed: Seed = 0,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Summarise a track: steps, speed against angle, MSD, RMSFD and the Rayleigh test."""
+    import bayesmove as bm
+    from bayesmove.output.layout import as_text
+    from bayesmove.output.strict_json import to_json
+
+    ranges = _ranges(lags) if lags else None
+    before = bm.read_tracks(files, **reading.given())
+    still = processing.apply(bm.read_tracks(motionless, **reading.given())) if motionless else None
+    tracks = processing.apply(before)
+    found = bm.describe(
+        tracks,
+        speed=speed,
+        lags=ranges,
+        max_lag=max_lag,
+        overlap=overlap,
+        motionless=still,
+        seed=seed,
+    )
+    tell(tracks.notes)
+    print(to_json(found.to_dict()) if json else as_text(found.blocks(data_notes=False)), flush=True)
+    if out:
+        found.export(out, before)
+        tell([f"Wrote the description, tables and figures to {out}."])
+
+
+def _ranges(text: str) -> list[tuple[float, float]]:
+    found = [re.fullmatch(r" *(\d*\.?\d+) *[-–:] *(\d*\.?\d+) *", each) for each in text.split(",")]
+    if not all(found):
+        raise InputError(f"--lags is {text!r}. Write ranges like 1-20,21-60.")
+    return [(float(each[1]), float(each[2])) for each in found if each]

@@ -1,0 +1,110 @@
+"""Options that several commands share, and how they become a track."""
+
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bayesmove.errors import InputError
+
+if TYPE_CHECKING:
+    from bayesmove.tracks.tracks import Tracks
+
+Files = Annotated[list[Path], typer.Argument(help="A file, or several with one animal each.")]
+Out = Annotated[Path | None, typer.Option(help="A folder for the result, tables and figures.")]
+Json = Annotated[bool, typer.Option("--json", help="Print strict JSON.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+
+
+def _in(panel: str) -> Callable[[str], Any]:
+    return lambda text: typer.Option(help=text, rich_help_panel=panel, show_default=False)
+
+
+column, _file, _time, processing = map(
+    _in, ("Columns, by name or number", "File format", "Time", "Processing")
+)
+
+
+@dataclass
+class Reading:
+    """The keyword arguments of `read_tracks`."""
+
+    x: Annotated[str | None, column("Planar x.")] = None
+    y: Annotated[str | None, column("Planar y.")] = None
+    lon: Annotated[str | None, column("Longitude in degrees.")] = None
+    lat: Annotated[str | None, column("Latitude in degrees.")] = None
+    length: Annotated[str | None, column("Step length, in a table of steps.")] = None
+    angle: Annotated[str | None, column("Turning angle, in a table of steps.")] = None
+    time: Annotated[str | None, column("Timestamps, seconds or frames; or none.")] = None
+    id: Annotated[str | None, column("The animal; or none.")] = None
+    fps: Annotated[float | None, _time("Frames a second.")] = None
+    date_order: Annotated[str | None, _time("dmy, mdy or ymd, if the dates leave it open.")] = None
+    interval: Annotated[str | None, _time("The time step, such as 0.2 or 10min.")] = None
+    tolerance: Annotated[float | None, _time("Jitter allowed in a step's duration (0.15).")] = None
+    max_gap: Annotated[str | None, _time("Longer gaps cut the track (5 intervals).")] = None
+    interpolate: Annotated[
+        bool,
+        typer.Option("--interpolate", help="Interpolate at the interval.", rich_help_panel="Time"),
+    ] = False
+    pool: Annotated[
+        bool, typer.Option("--pool", help="Mix steps of unequal durations.", rich_help_panel="Time")
+    ] = False
+    sep: Annotated[str | None, _file("The separator: a character, tab or space.")] = None
+    decimal: Annotated[str | None, _file("The decimal mark: . or ,")] = None
+    encoding: Annotated[str | None, _file("If not UTF-8, such as cp1252.")] = None
+    sheet: Annotated[str | None, _file("The sheet of a spreadsheet.")] = None
+
+    def given(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if v is not None and v is not False}
+
+
+@dataclass
+class Processing:
+    subsample: Annotated[int | None, processing("Keep one fix in so many.")] = None
+    turn_cosine: Annotated[float | None, processing("Identify turns at this cosine.")] = None
+    turn_method: Annotated[str | None, processing("nonlocal, local or autocorrelation.")] = None
+
+    def apply(self, tracks: "Tracks") -> "Tracks":
+        if self.turn_method and self.turn_cosine is None:
+            raise InputError("--turn-method needs --turn-cosine, such as 0.5.")
+        if self.subsample is not None:
+            tracks = tracks.subsample(self.subsample)
+        if self.turn_cosine is not None:
+            method: Any = self.turn_method or "nonlocal"
+            tracks = tracks.turns(self.turn_cosine, method)
+        return tracks
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of a `Reading` or `Processing` argument as options of their own."""
+    own = signature(command).parameters
+    groups = {
+        name: each.annotation
+        for name, each in own.items()
+        if each.annotation in (Reading, Processing)
+    }
+
+    @wraps(command)
+    def flattened(**options: Any) -> None:
+        for name, group in groups.items():
+            options[name] = group(**{key: options.pop(key) for key in signature(group).parameters})
+        command(**options)
+
+    parameters = [each for name, each in own.items() if name not in groups]
+    parameters += [
+        each for group in groups.values() for each in signature(group).parameters.values()
+    ]
+    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters]
+    flattened.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flattened
+
+
+def tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Statistics that describe a track, with no model fitted."""

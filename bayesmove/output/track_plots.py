@@ -1,0 +1,179 @@
+"""Figures of tracks. Each takes optional axes and returns its Matplotlib figure."""
+
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayesmove.errors import InputError
+from bayesmove.movement.displacement import Displacement, Slope
+from bayesmove.movement.threshold import speeds_at_turns
+from bayesmove.output.figures import COLOURS, as_plain_text, figure_and_axes
+from bayesmove.tracks.tracks import Tracks
+
+_MOST_POINTS = 20_000
+_MOST_NAMES = 7
+_ANGLE_TICKS = (np.pi * np.linspace(-1, 1, 5), ["−π", "−π/2", "0", "π/2", "π"])
+
+
+def plot_tracks(tracks: Tracks, ax: Axes | None = None) -> Figure:
+    """Each animal's path, broken at gaps."""
+    figure, ax = figure_and_axes(ax)
+    tracks = tracks.located()
+    for (name, x, y), colour in zip(_paths(tracks), cycle(COLOURS)):
+        ax.plot(x, y, c=colour, lw=0.7, label=as_plain_text(name))
+    if 1 < len(tracks.animals) <= _MOST_NAMES:
+        ax.legend(frameon=False, fontsize=8)
+    _as_map(ax, tracks)
+    return figure
+
+
+def plot_processing(before: Tracks, after: Tracks, ax: Axes | None = None) -> Figure:
+    """The first animal's path before and after subsampling or turn identification."""
+    figure, ax = figure_and_axes(ax)
+    name, x, y = _paths(after.located(), like=before)[0]
+    original = next(path for path in _paths(before.located()) if path[0] == name)
+    ax.plot(*original[1:], c="0.65", lw=1, label="before")
+    ax.plot(x, y, "o-", c=COLOURS[1], lw=0.7, ms=1.8, label="after")
+    ax.set_title(as_plain_text(name), fontsize=10)
+    ax.legend(frameon=False)
+    _as_map(ax, before)
+    return figure
+
+
+def plot_speed(
+    tracks: Tracks,
+    threshold: float | None = None,
+    animal: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """One animal's speed over time; by default the first's."""
+    figure, ax = figure_and_axes(ax)
+    animal = tracks.animals[0] if animal is None else animal
+    if animal not in tracks.animals:
+        raise InputError(f"There is no animal {animal!r}. Choose from {', '.join(tracks.animals)}.")
+    own = np.flatnonzero(tracks.fixes["animal"] == animal)
+    shown = own[:_MOST_POINTS]
+    time = tracks.fixes["time"].to_numpy()[shown]
+    ax.plot(time - time[0], tracks.speeds[shown], c=COLOURS[1], lw=0.5)
+    if threshold is not None:
+        ax.axhline(threshold, c=COLOURS[0], ls="--", label=f"threshold {threshold:.3g}")
+        ax.legend(loc="upper right")
+    part = f" (first {len(shown):,} of {len(own):,} fixes)" if len(shown) < len(own) else ""
+    ax.set_title(as_plain_text(animal) + part, fontsize=10)
+    ax.set(xlabel=f"time since the first fix ({tracks.time_unit})", ylabel=_speed_label(tracks))
+    ax.set_ylim(bottom=0)
+    return figure
+
+
+def plot_speed_angle(
+    tracks: Tracks, threshold: float | None = None, ax: Axes | None = None
+) -> Figure:
+    """Each turn against the speed of the faster of its two steps."""
+    figure, ax = figure_and_axes(ax)
+    speed, angle = speeds_at_turns(tracks)
+    shown = slice(None, None, len(speed) // _MOST_POINTS + 1)
+    alpha = float(np.clip(30 / np.sqrt(len(speed[shown]) + 1), 0.2, 0.8))
+    ax.plot(
+        angle[shown], speed[shown], "o", c=COLOURS[1], ms=2, mew=0, alpha=alpha, rasterized=True
+    )
+    if threshold is not None:
+        ax.axhline(threshold, c=COLOURS[0], ls="--", label=f"threshold {threshold:.3g}")
+        ax.legend(loc="lower right")
+    ax.set_xticks(*_ANGLE_TICKS)
+    ax.set(
+        xlabel="turning angle",
+        ylabel=_speed_label(tracks),
+        yscale="log" if len(speed) else "linear",
+    )
+    return figure
+
+
+def plot_angles(tracks: Tracks, ax: Axes | None = None) -> Figure:
+    """A histogram of the turning angles, beside the uniform density."""
+    figure, ax = figure_and_axes(ax)
+    angles = tracks.angles[np.isfinite(tracks.angles)]
+    # An odd number of bars, so that straight on is the middle of one.
+    counts, edges = np.histogram(angles, 25, (-np.pi, np.pi))
+    ax.stairs(counts / max(len(angles), 1) / np.diff(edges), edges, fill=True, color=COLOURS[5])
+    ax.axhline(1 / (2 * np.pi), c="0.2", ls="--", label="uniform")
+    ax.set_xticks(*_ANGLE_TICKS)
+    ax.set(xlabel="turning angle", ylabel="density")
+    ax.legend(frameon=False)
+    return figure
+
+
+def plot_msd(
+    displacement: Displacement, slopes: tuple[Slope, ...] | list[Slope] = (), ax: Axes | None = None
+) -> Figure:
+    """MSD ± SE on log–log axes, with any of `slopes` that are of the MSD."""
+    return _plot_by_lag(displacement, "msd", slopes, ax)
+
+
+def plot_rmsfd(
+    displacement: Displacement, slopes: tuple[Slope, ...] | list[Slope] = (), ax: Axes | None = None
+) -> Figure:
+    """The same for the RMSFD."""
+    return _plot_by_lag(displacement, "rmsfd", slopes, ax)
+
+
+def _plot_by_lag(
+    displacement: Displacement,
+    statistic: str,
+    slopes: tuple[Slope, ...] | list[Slope],
+    ax: Axes | None,
+) -> Figure:
+    figure, ax = figure_and_axes(ax)
+    table = displacement.table
+    table = table.iloc[np.unique(np.geomspace(1, len(table), 600).round().astype(int)) - 1]
+    value, error = table[statistic].where(table[statistic] > 0), table[f"{statistic}_se"]
+    label = statistic.upper()
+    ax.plot(table["lag"], value.where(error.notna()), c=COLOURS[1], label=f"{label} ± SE")
+    ax.plot(table["lag"], value, c=COLOURS[1], lw=0.8, ls=":", label="too long a lag for an SE")
+    lower = (value - error).clip(lower=value / 10)
+    ax.fill_between(table["lag"], lower, value + error, color=COLOURS[1], alpha=0.25, lw=0)
+    for each, colour in zip([s for s in slopes if s.statistic == statistic], cycle(COLOURS[::2])):
+        ends = np.array([each.first_lag, each.last_lag])
+        ax.plot(
+            ends,
+            each.coefficient * ends**each.slope,
+            "--",
+            c=colour,
+            label=f"slope {each.slope:.2f}",
+        )
+    ax.set(xscale="log", yscale="log" if value.notna().any() else "linear")
+    ax.set(xlabel=f"lag ({displacement.time_unit})", ylabel=label)
+    ax.legend(frameon=False)
+    return figure
+
+
+def _paths(tracks: Tracks, like: Tracks | None = None) -> list[tuple[str, np.ndarray, np.ndarray]]:
+    """Each animal's coordinates, with NaN at the cuts. Longitudes do not jump at the date line."""
+    centre = np.degrees(
+        np.angle(np.exp(1j * np.radians((like or tracks).fixes["x"].to_numpy())).mean())
+    )
+    paths = []
+    for name, own in tracks.fixes.groupby("animal", observed=True):
+        own = own.iloc[:: len(tracks) // (10 * _MOST_POINTS) + 1]
+        x, y = own["x"].to_numpy(), own["y"].to_numpy()
+        if tracks.is_geographic:
+            x = np.unwrap((x - centre + 180) % 360 - 180 + centre, period=360)
+        cuts = np.flatnonzero(np.diff(own["segment"])) + 1
+        paths.append((str(name), np.insert(x, cuts, np.nan), np.insert(y, cuts, np.nan)))
+    return paths
+
+
+def _as_map(ax: Axes, tracks: Tracks) -> None:
+    if tracks.is_geographic:
+        ax.set(xlabel="longitude (°)", ylabel="latitude (°)")
+        ax.set_aspect(1 / max(np.cos(np.radians(tracks.fixes["y"].mean())), 0.05), "datalim")
+    else:
+        ax.set(xlabel="x", ylabel="y")
+        ax.set_aspect(1, "datalim")
+    ax.ticklabel_format(useOffset=False)
+    ax.locator_params(nbins=6)
+
+
+def _speed_label(tracks: Tracks) -> str:
+    return f"speed ({'m' if tracks.is_geographic else 'length'} per {tracks.time_unit})"

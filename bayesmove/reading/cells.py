@@ -1,0 +1,125 @@
+"""Columns of text as numbers, flags and labels. A column's index holds its row numbers."""
+
+import re
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.errors import InputError
+
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat"})
+_NUMBER = re.compile(
+    r"[-+−]?(\d+([.,'’ \xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|-?inf", re.I
+)
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0) | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "0.0"], 0.0
+)
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def refuse(source: str, column: pd.Series, is_bad: BoolArray | pd.Series, why: str) -> NoReturn:
+    """Name the first bad cell."""
+    at = int(np.argmax(is_bad))
+    cell = column.iloc[at]
+    shown = repr(cell[:40]) if isinstance(cell, str) else cell
+    raise InputError(f"{source}, row {column.index[at]}: column {column.name} holds {shown}, {why}")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Trimmed text, with NaN for every spelling of a missing value."""
+    text = column.astype("str").str.strip()
+    return text.mask(text.str.lower().isin(MISSING))
+
+
+def numbers(source: str, column: pd.Series, decimal: str | None = None) -> FloatArray:
+    """Finite numbers, or NaN where missing. Without `decimal`, the column must settle it."""
+    if column.dtype.kind in "iuf":
+        parsed = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        text = as_text(column)
+        if text.str.contains(r"[^0-9.eE+-]").any() or decimal == ",":
+            text = text.str.normalize("NFKC").str.replace("−", "-")
+            is_grouped = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")
+            text = text.mask(is_grouped, text.str.replace(r"[ '’]", "", regex=True))
+            decimal = decimal or _decimal_mark(source, text)
+            text = _with_decimal_point(source, text, decimal)
+        elif decimal is None and _decimal_mark(source, text) == ",":
+            text = _with_decimal_point(source, text, ",")
+        try:
+            parsed = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            parsed = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
+        if (is_text := np.isnan(parsed) & text.notna()).any():
+            refuse(source, column, is_text, "which is not a number. Correct or remove the row.")
+    if np.isinf(parsed).any():
+        refuse(
+            source, column, np.isinf(parsed), "but it must be finite. Correct or remove the row."
+        )
+    return parsed
+
+
+def _decimal_mark(source: str, text: pd.Series) -> str:
+    """The mark that some cell proves. In "1,234" either reading is possible."""
+    votes = dict.fromkeys(".,", 0)
+    unclear = {}
+    for mark, other in (".,", ",."):
+        marked = text[text.str.contains(mark, regex=False)]
+        is_group = marked.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+        repeats = marked.str.fullmatch(
+            rf"[-+]?\d{{1,3}}(([{mark}]\d{{3}}){{2,}}|([{mark}]\d{{3}})+[{other}]\d*)"
+        )
+        votes[other] += int(repeats.sum())
+        votes[mark] += int(marked[~is_group].str.fullmatch(rf"[-+]?\d*[{mark}]\d*([eE].*)?").sum())
+        unclear[mark] = marked[is_group]
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    # Points are decimal unless whole hundreds stand beside them, as 987 does beside 1.234.
+    suspects = unclear[","]
+    if suspects.empty and len(unclear["."]) and text.str.fullmatch(r"[1-9]\d\d").any():
+        suspects = unclear["."]
+    if len(suspects):
+        why = "which may be a decimal or have a thousands mark. Give --decimal . or --decimal ,"
+        refuse(source, suspects, np.ones(1, bool), why)
+    return "."
+
+
+def _with_decimal_point(source: str, text: pd.Series, decimal: str) -> pd.Series:
+    other = "," if decimal == "." else "."
+    is_grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{other}]\d{{3}})+([{decimal}]\d*)?")
+    is_mixed = (
+        text.str.contains(other, regex=False) & text.str.fullmatch(r"[-+\d.,]+") & ~is_grouped
+    )
+    if is_mixed.any():
+        refuse(source, text, is_mixed, f"but the decimal mark is '{decimal}'. Use one throughout.")
+    return text.mask(is_grouped, text.str.replace(other, "")).str.replace(decimal, ".")
+
+
+def flags(source: str, column: pd.Series) -> FloatArray:
+    """1 for true, 0 for false, NaN where missing."""
+    text = as_text(column).str.lower()
+    parsed = text.map(_FLAGS).to_numpy(np.float64)
+    if (is_other := np.isnan(parsed) & text.notna()).any():
+        refuse(source, column, is_other, "but it must be true or false. Correct the row.")
+    return parsed
+
+
+def labels(source: str, column: pd.Series, needed: BoolArray) -> pd.Categorical:
+    """Names of animals or groups, which every `needed` row must have."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    names = as_text(pd.Series(distinct)).str.normalize("NFC")
+    names = names.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    if (is_absent := names.isna().to_numpy()[codes] & needed).any():
+        refuse(source, column, is_absent, "but every row needs a name there. Fill it in.")
+    spellings = names.dropna().drop_duplicates()
+    folded = spellings.str.casefold().str.replace(r"\s+", " ", regex=True)
+    if (is_twin := folded.duplicated()).any():
+        first, second = spellings[folded == folded[is_twin].iloc[0]].iloc[:2]
+        why = f"which differs from {first!r} only in case or spacing. Make them equal, or distinct."
+        refuse(source, column, (names == second).to_numpy()[codes], why)
+    return pd.Categorical(names).take(codes)

@@ -1,0 +1,62 @@
+"""The column names that are recognised, and what each stands for."""
+
+import re
+import unicodedata
+
+_UNITS = (
+    "m|km|cm|mm|um|px|pixels?|s|secs?|seconds?|ms|min|minutes?|h|hours?|deg|degrees?|rad|radians?"
+)
+UNIT_CELL = re.compile(rf"[(\[].*[)\]]|{_UNITS}|metres|meters|utc|°|-|units?|", re.IGNORECASE)
+
+# For each role, patterns in order of preference. Two columns under one pattern are ambiguous.
+ROLES = {
+    "lon": ("locationlong", "(gps|decimal)?(lon|long|lng|longitude)(dd|wgs84)?"),
+    "lat": ("locationlat", "(gps|decimal)?(lat|latitude)(dd|wgs84)?"),
+    "x": (r"x|(utm)?(easting|east)|utm[xe]|xutm|(pos|position|coord|centroid)x|x(pos|coord|\d+)",),
+    "y": (
+        r"y|(utm)?(northing|north)|utm[yn]|yutm|(pos|position|coord|centroid)y|y(pos|coord|\d+)",
+    ),
+    "time": (
+        "timestamp",
+        "(gps|fix|acquisition)?(datetime|timestamp)(utc|gmt)?|gmt|utc|(fix|gps|acquisition)time",
+        "time(utc|gmt)?",
+        "t|t1|seconds|elapsed(time)?",
+    ),
+    "date": ("(gps|fix|utc|gmt)?date(utc|gmt)?",),
+    "frame": ("frames?|frame(number|no|index|id)", "position"),
+    "id": (
+        "individuallocalidentifier",
+        "(animal|individual|ind|subject)(id|name)?",
+        "id|identity|particle|(track|trajectory)(id)?|deploy(ment)?id|band",
+        "(?!event|tag|row|fix|record|study|frame|object|sensor|collar|device).+ id",
+        "taglocalidentifier|(tag|collar|device)(id)?|ptt",
+    ),
+    "length": ("step|steplengths?|sl|lengths?|dist|distance|stepsize",),
+    "angle": ("(turn|turning|rel|relative)angles?|ta|turn", "angles?"),
+    "value": ("durations?|boutdurations?|values?|step|steplengths?|lengths?",),
+    "count": ("counts?|freq|frequency|n",),
+    "censored": ("(is|right)?censored",),
+    "visible": ("visible",),
+    "outlier": ("(manually|algorithm|import)markedoutlier",),
+    "valid": ("manuallymarkedvalid",),
+}
+
+
+def words(name: str) -> list[str]:
+    """A name's words in lower case, less any unit: "Step length (m)" gives step, length."""
+    plain = re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name))
+    found = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=ID\b)", " ", plain).casefold())
+    return found[:-1] if len(found) > 1 and re.fullmatch(_UNITS, found[-1]) else found
+
+
+def matches(role: str, names: list[str]) -> list[str]:
+    """The names that fit the role's most preferred pattern that any fits."""
+    for pattern in ROLES[role]:
+        joint = " " if " " in pattern else ""
+        if found := [name for name in names if re.fullmatch(pattern, joint.join(words(name)))]:
+            return found
+    return []
+
+
+def is_recognised(name: str) -> bool:
+    return any(matches(role, [name]) for role in ROLES)

@@ -1,0 +1,134 @@
+"""`read_tracks`, `read_values`, and `read`, which tells the two apart."""
+
+from collections.abc import Sequence
+from inspect import signature
+from typing import Any
+
+from bayesmove.errors import InputError
+from bayesmove.reading.formats import Format, Source, open_table
+from bayesmove.reading.positions import pair_in, record_from
+from bayesmove.reading.table import Table, refuse_if_long
+from bayesmove.reading.times import DateOrder
+from bayesmove.reading.values import values_from
+from bayesmove.tracks.samples import Values
+from bayesmove.tracks.schedule import Schedule, on_schedule
+from bayesmove.tracks.tracks import Tracks
+
+type Sources = Source | Sequence[Source]
+type Column = str | int | None
+
+
+def read_tracks(
+    source: Sources,
+    *,
+    x: Column = None,
+    y: Column = None,
+    lon: Column = None,
+    lat: Column = None,
+    length: Column = None,
+    angle: Column = None,
+    axis: Column = None,
+    time: Column = None,
+    id: Column = None,
+    by: Column = None,
+    fps: float | None = None,
+    date_order: DateOrder | None = None,
+    interval: float | str | None = None,
+    tolerance: float = Schedule.tolerance,
+    max_gap: float | str | None = None,
+    interpolate: bool = False,
+    pool: bool = False,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> Tracks:
+    """Read positions, or step lengths and turning angles, and put them on one time step.
+
+    Usual column names are recognised. Name others, or number them from 1.
+
+    Args:
+        source: A path or a DataFrame, or a list of them with one animal each.
+        x, y: Planar coordinates.
+        lon, lat: Degrees on WGS 84. Lengths are then in metres.
+        length, angle: Each step and the turn at its start, in place of positions.
+        axis: The one coordinate of a record such as depth, for `Tracks.reversals`.
+        time: Timestamps, or numbers in any unit. "none" takes rows as equally spaced.
+        id: The animal. "none" takes all rows as one animal's.
+        by: A column of groups, or "animal", for `Tracks.split`.
+        fps: Frames a second, to turn frames into seconds.
+        date_order: "dmy", "mdy" or "ymd", where the dates leave it open.
+        interval: The time step, as a number or like "10min". By default the one that keeps
+            the most steps.
+        tolerance: How far a step's duration may differ from the interval, as a share of it.
+        max_gap: Longer gaps cut the track. By default five intervals.
+        interpolate: Interpolate positions linearly at the interval.
+        pool: Take every two successive fixes as a step, whatever its duration.
+        sep, decimal, encoding: Of a text file. The first two are detected.
+        sheet: Of a spreadsheet that has several.
+
+    Raises:
+        InputError: If anything is wrong or ambiguous. The message names the way out.
+    """
+    schedule = Schedule(interval, tolerance, max_gap, interpolate, pool)
+    columns = {"x": x, "y": y, "lon": lon, "lat": lat, "length": length, "angle": angle}
+    columns |= {"axis": axis, "time": time, "id": id, "by": by}
+    tables = _open(source, Format(sep, decimal, encoding, sheet))
+    record = record_from(tables, columns, fps=fps, date_order=date_order, decimal=decimal)
+    refuse_if_long(record.source, len(record.frame))
+    return on_schedule(record, schedule)
+
+
+def read_values(
+    source: Sources,
+    *,
+    column: str | None = None,
+    count: str | None = None,
+    censored: str | None = None,
+    id: str | None = None,
+    by: str | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> Values:
+    """Read lengths or durations.
+
+    Args:
+        column: The values, if the table leaves that open.
+        count: How many times each value was seen, or "none".
+        censored: True where the value is only a lower limit, or "none".
+
+    The other arguments are those of `read_tracks`.
+    """
+    tables = _open(source, Format(sep, decimal, encoding, sheet))
+    return values_from(
+        tables, column=column, count=count, censored=censored, id=id, by=by, decimal=decimal
+    )
+
+
+def read(source: Sources, **options: Any) -> Tracks | Values:
+    """A track if the table has coordinates, or step lengths and turning angles; else values."""
+    options = {name: value for name, value in options.items() if value is not None}
+    form = Format(
+        **{name: options[name] for name in signature(Format).parameters if name in options}
+    )
+    is_track = "column" not in options and pair_in(_open(source, form, most=1)[0], options)
+    reader: Any = read_tracks if is_track else read_values
+    if misplaced := [name for name in options if name not in signature(reader).parameters]:
+        held, way_out = ("a track", "--column") if is_track else ("values", "--x and --y")
+        raise InputError(
+            f"--{misplaced[0].replace('_', '-')} does not apply, because the input is read as "
+            f"{held}. Leave it out, or name {way_out}."
+        )
+    return reader(source, **options)
+
+
+def _open(source: Sources, form: Format, most: int | None = None) -> list[Table]:
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    if not sources:
+        raise InputError("No file was given. Name at least one.")
+    paths = [str(each) for each in sources if not hasattr(each, "columns")]
+    if len(set(paths)) < len(paths):
+        raise InputError(f"{max(paths, key=paths.count)} is given twice. Name each file once.")
+    return [open_table(each, form) for each in sources[:most]]  # type: ignore[arg-type]

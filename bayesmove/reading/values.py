@@ -1,0 +1,121 @@
+"""Tables of lengths or durations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayesmove.errors import InputError
+from bayesmove.reading import cells
+from bayesmove.reading.names import matches
+from bayesmove.reading.table import Table, listed
+from bayesmove.tracks.samples import Values
+
+
+def values_from(
+    tables: Sequence[Table],
+    *,
+    column: str | None = None,
+    count: str | None = None,
+    censored: str | None = None,
+    id: str | None = None,
+    by: str | None = None,
+    decimal: str | None = None,
+) -> Values:
+    frames, notes = [], []
+    for table in tables:
+        frame, taken = _read(table, column, count, censored, id, by, decimal)
+        if len(tables) > 1:
+            frame["animal"] = table.source
+        frames.append(frame)
+        notes += table.notes
+        if len(table.names) > 1:
+            notes.append(f"Columns: {', '.join(f'{k} = {v}' for k, v in taken.items())}.")
+    frame = pd.concat(frames)
+    return Values(
+        frame["value"],
+        frame["count"],
+        frame["censored"],
+        rows=frame.index,
+        animals=frame.get("animal"),
+        groups=frame.get("group", frame.get("animal") if by else None),
+        source=tables[0].source if len(tables) == 1 else None,
+        quantity=taken["value"] if tables[-1].has_header else "value",
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _read(
+    table: Table,
+    column: str | None,
+    count: str | None,
+    censored: str | None,
+    id: str | None,
+    by: str | None,
+    decimal: str | None,
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    chosen = {
+        "count": table.choose("count", count),
+        "censored": table.choose("censored", censored),
+        "animal": table.choose("id", id),
+        "group": table.named("by", by) if by and (by != "animal" or by in table.names) else None,
+    }
+    value = table.named("column", column) if column else _value_column(table, list(chosen.values()))
+    taken = {"value": value} | {
+        role: name for role, name in chosen.items() if name not in (None, value)
+    }
+    raw = table.load(list(dict.fromkeys(taken.values())))
+    source = table.source
+    values = cells.numbers(source, raw[value], decimal)
+    if (values < 0).any():
+        cells.refuse(
+            source, raw[value], values < 0, "but it cannot be negative. Correct or remove the row."
+        )
+    frame = pd.DataFrame({"value": values, "count": 1.0, "censored": 0.0}, raw.index)
+    if "count" in taken:
+        if count is None and frame["value"].dropna().duplicated().any():
+            raise InputError(
+                f"{source}: column {taken['count']!r} may say how often each value was seen. "
+                f"Give --count {taken['count']} if so, or --count none."
+            )
+        frame["count"] = cells.numbers(source, raw[taken["count"]], decimal)
+    if "censored" in taken:
+        frame["censored"] = cells.flags(source, raw[taken["censored"]])
+    for role in ("animal", "group"):
+        if role in taken:
+            frame[role] = cells.labels(source, raw[taken[role]], np.isfinite(values))
+    # A name that no two rows share numbers the rows, not the animals.
+    if id is None and "animal" in frame and frame["animal"].is_unique:
+        del frame["animal"], taken["animal"]
+    if by and "group" not in frame and "animal" not in frame and by != "animal":
+        raise InputError(f"--by names the column of values, {value!r}. Name a column of groups.")
+    return frame, {role: name for role, name in taken.items() if name}
+
+
+def _value_column(table: Table, spoken_for: list[str | None]) -> str:
+    if len(table.names) == 1:
+        return table.names[0]
+    numeric = [name for name in table.names if table.holds_numbers(name)]
+    free = [name for name in numeric if name not in spoken_for and not table.counts_rows(name)]
+    recognised = matches("value", [name for name in table.names if name not in spoken_for])
+    if len(recognised) == 1:
+        return recognised[0]
+    coordinates = [name for role in ("x", "y", "lon", "lat") for name in matches(role, free)]
+    if len(free) == 1 and (not coordinates or free[0].lower() == "x"):
+        return free[0]
+    if not free:
+        raise InputError(
+            f"{table.source} has no column of numbers among {listed(table.names)}. "
+            "Name one with --column, or the separator with --sep."
+        )
+    if table.has_header:
+        problem, track = (
+            f"has numbers in {listed(free)}",
+            "--x, --y and --time (or --lon and --lat)",
+        )
+    else:
+        problem = f"has no header, so its {len(table.names)} columns must be named by number"
+        track = "options such as " + ("--time 1 --x 2 --y 3" if len(free) > 2 else "--x 1 --y 2")
+    raise InputError(
+        f"{table.source} {problem}. For a track give {track}; for values give --column."
+    )
