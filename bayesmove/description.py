@@ -125,7 +125,7 @@ class Description:
                 + (test.caveat or f"Against uniform turns, {p_value}.")
             )
             yield Table(
-                ["speed at the turn", "turns", "mean cosine"],
+                ["speed after the turn", "turns", "mean cosine"],
                 [
                     [f"{significant(low)} to {significant(high)}", f"{n:,}", f"{cosine:.2f}"]
                     for low, high, n, cosine in self.by_speed.itertuples(index=False)
@@ -247,7 +247,7 @@ def _animal_table(tracks: Tracks) -> pd.DataFrame:
 
 def _by_speed(tracks: Tracks) -> pd.DataFrame:
     speed, angle = speeds_at_turns(tracks)
-    edges = np.quantile(speed, np.linspace(0, 1, _SPEED_CLASSES + 1)[1:-1]) if len(speed) else []
+    edges = np.quantile(speed, np.linspace(0, 1, _SPEED_CLASSES + 1)[1:-1]) if len(speed) else speed
     turns = pd.DataFrame({"speed": speed, "cosine": np.cos(angle)})
     return turns.groupby(np.searchsorted(edges, speed * (1 - 1e-9))).agg(
         slowest=("speed", "min"),

@@ -132,7 +132,7 @@ def _fit(
 ) -> Standing:
     # Seeded by name, so that a model's numbers do not depend on which others are fitted.
     rng = np.random.default_rng([seed, zlib.crc32(model.name.encode())])
-    show("compiling (slow on first use)", 0)
+    show("fitting (the first run also compiles)", 0)
     compiled = compile_model(model, Data.of(observations))
     classical = bayesian = failure = None
     try:
@@ -166,7 +166,6 @@ def _fit(
         bayesian = Bayesian(chains, scores)
     except FitError as error:
         failure = str(error)
-    show("failed" if failure else "done", 1)
     return Standing(compiled, classical, bayesian, failure)
 
 

@@ -29,8 +29,8 @@ class Compiled:
     """Evaluates a model at *values* or at a *position*.
 
     Values are all the parameters in one flat vector, in the user's units. A position is the
-    vector of PyMC's unconstrained variables, centred as the model asks. One function takes either, because compiling costs
-    more than fitting.
+    vector of PyMC's unconstrained variables, centred as the model asks. One function takes either,
+    because compiling costs more than fitting.
     """
 
     model: Model

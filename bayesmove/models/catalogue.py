@@ -12,7 +12,13 @@ from bayesmove.models.power_law import PowerLaw
 from bayesmove.models.truncated_power_law import TruncatedPowerLaw
 from bayesmove.observations.observations import Observations
 
-DEFAULT_MODELS = (PowerLaw(), Exponential(), TruncatedPowerLaw(), Mixture(), HiddenMarkov())
+DEFAULT_MODELS: tuple[Model, ...] = (
+    PowerLaw(),
+    Exponential(),
+    TruncatedPowerLaw(),
+    Mixture(),
+    HiddenMarkov(),
+)
 MODELS = {model.name: model for model in (*DEFAULT_MODELS, Mixture3())}
 
 

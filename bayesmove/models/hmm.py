@@ -139,10 +139,11 @@ class HiddenMarkov(Mixture):
     ) -> FloatArray:
         passes = self.state_passes(as_draws(point), observations)
         forecasts = np.concatenate([each.forecasts[0] for each in passes], axis=1)
-        return sum(
-            forecast * self.component.forecast_survival(x, {"rate": rate}, observations)
-            for forecast, rate in zip(forecasts, point["rate"], strict=True)
-        )
+        by_state = [
+            self.component.forecast_survival(x, {"rate": rate}, observations)
+            for rate in point["rate"]
+        ]
+        return (forecasts * by_state).sum(axis=0)
 
     def states(self, draws: Point, estimate: Point, observations: Observations) -> dict[str, Any]:
         summaries = []

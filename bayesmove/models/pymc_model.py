@@ -27,7 +27,8 @@ def build_pymc_model(model: Model, arrays: Data) -> PymcModel:
     put a wall between chains wherever two rates are close but the turns differ.
     """
     parameters = model.parameters(arrays)
-    coords = {"component": range(*each.shape) for each in parameters if each.shape}
+    shape = max(each.shape for each in parameters)
+    coords = {"component": range(*shape)} if shape else {}
     with pm.Model(coords=coords) as pymc_model:
         data = map_arrays(pm.Data, arrays)
         point = {}

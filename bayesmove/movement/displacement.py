@@ -58,7 +58,7 @@ class Displacement:
         rows = np.flatnonzero(is_inside & (values > 0))
         if len(rows) < 2:
             raise InputError(
-                f"A slope needs two lags with displacements between {first_lag:g} and {last_lag:g}. "
+                f"A slope needs two lags with displacements from {first_lag:g} to {last_lag:g}. "
                 f"Lags run from {lag[0]:g} to {lag[-1]:g} ({self.time_unit})."
             )
         x = np.log(lag[rows])

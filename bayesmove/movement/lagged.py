@@ -32,7 +32,7 @@ def all_pairs(
     windows = np.array([firsts, own_ends, ends])[:, has_pairs]
     for batch in np.array_split(windows, windows.shape[1] * size // _BATCH_POINTS + 1, axis=1):
         if batch.size:
-            found = _correlate(position, clock, *batch, size)[..., lags.start : lags.stop]
+            found = _correlate(position, clock, batch, size)[..., lags.start : lags.stop]
             found[:, 0] = np.round(found[:, 0])
             owners = block[batch[0]]
             starts = np.flatnonzero(changes(owners))
@@ -40,14 +40,8 @@ def all_pairs(
     return sums
 
 
-def _correlate(
-    position: FloatArray,
-    clock: IntArray,
-    firsts: IntArray,
-    own_ends: IntArray,
-    ends: IntArray,
-    size: int,
-) -> FloatArray:
+def _correlate(position: FloatArray, clock: IntArray, windows: IntArray, size: int) -> FloatArray:
+    firsts, own_ends, ends = windows
     counts = ends - firsts
     offsets = np.cumsum(counts) - counts
     window = np.repeat(np.arange(len(firsts)), counts)

@@ -36,42 +36,53 @@ class ArtefactCheck(NamedTuple):
 
 
 def speeds_at_turns(tracks: Tracks) -> tuple[FloatArray, FloatArray]:
-    """Each turning angle, after the speed of the faster of the two steps that make it."""
-    speed = np.maximum(tracks.speeds, np.roll(tracks.speeds, 1))
-    known = np.isfinite(tracks.angles) & np.isfinite(speed)
-    return speed[known], tracks.angles[known]
+    """The speed of each step that starts with a known turn, and that turn."""
+    known = np.isfinite(tracks.angles)
+    return tracks.speeds[known], tracks.angles[known]
 
 
 def suggest_threshold(tracks: Tracks) -> Threshold:
     """The speed below which turns show no forward persistence, and above which they do.
 
-    The turns are sorted by speed and split where their mean cosine steps up most. The slower part
-    is split again for as long as its upper end is still persistent.
+    A turn joins two steps. Sorting turns by the slower gives too low a threshold and by the faster
+    too high a one, so the suggestion is the geometric mean of the two.
     """
     tracks.regular_interval("Speed thresholds")
-    speed, angle = speeds_at_turns(tracks)
-    if len(speed) < 2 * _LEAST_TURNS:
+    speeds = np.sort([tracks.speeds, np.roll(tracks.speeds, 1)], axis=0)
+    known = np.isfinite(tracks.angles) & np.isfinite(speeds[1])
+    (slower, faster), cosine = speeds[:, known], np.cos(tracks.angles[known])
+    if len(cosine) < 2 * _LEAST_TURNS:
         return Threshold(None, "There are too few turns to suggest a speed threshold.")
-    order = np.argsort(speed)
-    speed, cosine = speed[order], np.cos(angle[order])
-    end = len(speed)
-    while (split := _step_up(speed[:end], cosine[:end])) is not None:
-        end = split
-    below = cosine[:end].mean()
-    if below > _PERSISTENT:
-        text = (
-            "The data suggest no speed threshold: turns are persistent even at the lowest speeds."
+    threshold = float(np.sqrt(_onset(slower, cosine) * _onset(faster, cosine)))
+    below, above = cosine[faster < threshold], cosine[slower >= threshold]
+    if not (len(below) and len(above)):
+        why = (
+            "turns are persistent even at the lowest speeds"
+            if cosine.mean() > _PERSISTENT
+            else "turns do not become clearly persistent at any speed"
         )
-        return Threshold(None, text)
-    if end == len(speed):
-        text = "The data suggest no speed threshold: turns do not become persistent at any speed."
-        return Threshold(None, text)
-    threshold = float(np.sqrt(speed[end - 1] * speed[end]))
+        return Threshold(None, f"The data suggest no speed threshold: {why}.")
     return Threshold(
         threshold,
         f"The data suggest a speed threshold of {threshold:.3g} per {tracks.time_unit}: the mean "
-        f"cosine of the turns is {below:.2f} below it and {cosine[end:].mean():.2f} above.",
+        f"cosine of the turns is {below.mean():.2f} below it and {above.mean():.2f} above.",
     )
+
+
+def _onset(speed: FloatArray, cosine: FloatArray) -> float:
+    """The speed at which persistence sets in; NaN if it never does, or is there from the start.
+
+    The turns are split where their mean cosine steps up most, and the slower part is split again
+    for as long as its upper end is still persistent.
+    """
+    order = np.argsort(speed)
+    speed, cosine = speed[order], cosine[order]
+    end = len(speed)
+    while (split := _step_up(speed[:end], cosine[:end])) is not None:
+        end = split
+    if end == len(speed) or cosine[:end].mean() > _PERSISTENT + cosine[:end].std() / np.sqrt(end):
+        return np.nan
+    return float(np.sqrt(speed[end - 1] * speed[end]))
 
 
 def _step_up(speed: FloatArray, cosine: FloatArray) -> int | None:

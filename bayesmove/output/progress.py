@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+_SECONDS_BETWEEN_LINES = 10
 
 # Hears the subject, the stage, and the share of that stage done.
 type Show = Callable[[str, str, float], None]
@@ -27,11 +30,12 @@ def progress_display(enabled: bool) -> Iterator[Show]:
                 task, description=f"{subject}: {stage}", total=1.0, completed=min(share, 0.999)
             )
     else:
-        shown: set[tuple[str, str]] = set()
+        last_subject, last_time = "", 0.0
 
-        def log(subject: str, stage: str, _: float) -> None:
-            if (subject, stage) not in shown:
-                shown.add((subject, stage))
-                console.print(f"{subject}: {stage}")
+        def log(subject: str, stage: str, share: float) -> None:
+            nonlocal last_subject, last_time
+            if subject != last_subject or monotonic() - last_time > _SECONDS_BETWEEN_LINES:
+                last_subject, last_time = subject, monotonic()
+                console.print(f"{subject}: {stage}" + (f", {share:.0%}" if 0 < share < 1 else ""))
 
         yield log

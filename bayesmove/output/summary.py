@@ -119,8 +119,8 @@ def _parameters(parameters: pd.DataFrame) -> Table:
 
 
 def _digits(mean: float, sd: float) -> int:
-    """Enough digits that an interval's ends differ."""
-    return 3 if not abs(mean) > 30 * sd > 0 else min(int(math.log10(abs(mean) / sd) + 2.6), 6)
+    """Three digits, or more where the spread is too small to show in three."""
+    return 3 if not abs(mean) > 100 * sd > 0 else min(int(math.log10(abs(mean) / sd) + 2), 6)
 
 
 def _interval(low: float, high: float, digits: int) -> str:

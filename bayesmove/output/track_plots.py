@@ -70,7 +70,7 @@ def plot_speed(
 def plot_speed_angle(
     tracks: Tracks, threshold: float | None = None, ax: Axes | None = None
 ) -> Figure:
-    """Each turn against the speed of the faster of its two steps."""
+    """Each step's speed against the turn at its start."""
     figure, ax = figure_and_axes(ax)
     speed, angle = speeds_at_turns(tracks)
     shown = slice(None, None, len(speed) // _MOST_POINTS + 1)

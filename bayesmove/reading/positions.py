@@ -127,7 +127,7 @@ def _read(
                 f"{source}: column {name!r} may name the animals. Give --id {name!r} if it does, "
                 "or --id none."
             )
-    time_kind = None
+    time_kind: str | None = None
     if "time" in taken or "frame" in taken:
         column = raw[taken.get("time") or taken["frame"]]
         if "date" in taken:

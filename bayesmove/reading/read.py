@@ -131,4 +131,4 @@ def _open(source: Sources, form: Format, most: int | None = None) -> list[Table]
     paths = [str(each) for each in sources if not hasattr(each, "columns")]
     if len(set(paths)) < len(paths):
         raise InputError(f"{max(paths, key=paths.count)} is given twice. Name each file once.")
-    return [open_table(each, form) for each in sources[:most]]  # type: ignore[arg-type]
+    return [open_table(each, form) for each in sources[:most]]

@@ -104,7 +104,7 @@ def _settle_order(source: str, dates: pd.Series) -> DateOrder:
         why = "whose year could be first or last. Give --date-order dmy, mdy or ymd."
         refuse(source, days, is_short, why)
     if (first > 12).any() and (second > 12).any():
-        why = f"with the month first, but {days[first > 12].iloc[0]} has the day first. Use one order."
+        why = f"month first, but {days[first > 12].iloc[0]} has the day first. Use one order."
         refuse(source, days, second > 12, why)
     if not (first > 12).any() and not (second > 12).any() and len(days) > 1:
         why = "and no row shows which is the day. Give --date-order dmy or --date-order mdy."

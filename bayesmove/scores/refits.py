@@ -44,7 +44,7 @@ def refit_unreliable(
 
     rows = np.flatnonzero(scores.unreliable)
     rows = rows[np.argsort(-scores.pareto_k[rows], kind="stable")][:most]
-    for done, row in enumerate(rows):
+    for done, row in enumerate(rows.tolist()):
         report(done / len(rows))
         density = _without_term(compiled, observations, row)
         starts = np.vstack([peaks, _starts_without(compiled, observations, row)])

@@ -167,7 +167,8 @@ class Steps(Sample):
         turns_identified: bool = False,
         **origin: Any,
     ) -> None:
-        super().__init__(lengths, "the step length", **{"quantity": "step length"} | origin)
+        origin.setdefault("quantity", "step length")
+        super().__init__(lengths, "the step length", **origin)
         self.turns_identified = turns_identified
         self.starts_segment = np.arange(len(self)) == 0
         if segments is not None:

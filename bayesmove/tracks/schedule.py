@@ -53,7 +53,7 @@ def on_schedule(record: Record, schedule: Schedule) -> Tracks:
         assert max_gap is not None
         fixes = _numbered(fixes, np.ones(len(fixes)), ~(gaps <= max_gap), ~(gaps <= max_gap))
         low, high = (
-            spoken_duration(f(gaps[gaps <= max_gap], initial=interval), unit)
+            spoken_duration(f(gaps[gaps <= max_gap], initial=interval or 0), unit)
             for f in (np.min, np.max)
         )
         notes.append(f"As asked, steps lasting from {low} to {high} are pooled as if alike.")
@@ -76,7 +76,8 @@ def on_schedule(record: Record, schedule: Schedule) -> Tracks:
     if fixes.empty:
         raise InputError(
             f"{record.source}: no two fixes make a step. They are typically "
-            f"{spoken_duration(float(np.nanmedian(gaps)), unit)} apart: check --interval and --max-gap."
+            f"{spoken_duration(float(np.nanmedian(gaps)), unit)} apart. Check --interval "
+            "and --max-gap."
         )
     return Tracks(
         fixes.reset_index(drop=True),

@@ -18,7 +18,8 @@ def best_interval(times: FloatArray, is_first: BoolArray, tolerance: float) -> f
 
 def _common_gaps(gaps: FloatArray, tolerance: float) -> list[float]:
     gaps = np.sort(gaps)
-    least, found = len(gaps) / 100, []
+    least = len(gaps) / 100
+    found: list[float] = []
     while len(gaps) and len(found) < _MOST_CANDIDATES:
         centres = gaps[:: len(gaps) // 2000 + 1]
         lows, highs = _window(gaps, centres, tolerance)
@@ -34,7 +35,7 @@ def _common_gaps(gaps: FloatArray, tolerance: float) -> list[float]:
 
 
 def _window(
-    gaps: FloatArray, centres: FloatArray, tolerance: float
+    gaps: FloatArray, centres: FloatArray | float, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     reach = tolerance + 1e-9
     return np.searchsorted(gaps, centres * (1 - reach)), np.searchsorted(

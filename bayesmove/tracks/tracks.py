@@ -301,7 +301,7 @@ class Tracks:
 
 def spoken_duration(duration: float, unit: str) -> str:
     if unit != "s":
-        return f"{duration:g} {unit}{'s' * (duration != 1)}"
+        return f"{duration:g} {unit}{'' if duration == 1 else 's'}"
     for seconds, name in ((86400, "d"), (3600, "h"), (60, "min")):
         if duration >= seconds:
             return f"{duration / seconds:.4g} {name}"

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import bayesmove as bm
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and peers' results that lies beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs real data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def elk(shared):
+    return bm.read_tracks(shared / "data/tracks/elk.csv")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text to a file and gives its path."""
+
+    def save(text, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    return save

@@ -1,0 +1,116 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import bayesmove as bm
+from bayesmove.inference.maximum import maximise
+from bayesmove.inference.profile import DROP
+from bayesmove.models.data import Data
+from tests.synthetic import prepared, steps_from, track
+
+NAMES = {
+    "rate": "lambda",
+    "rate[0]": "lambda_fast",
+    "rate[1]": "lambda_slow",
+    "weight[0]": "weight_fast",
+    "weight[1]": "weight_slow",
+}
+
+
+@pytest.mark.parametrize("xmin", [2, 5, 10])
+@pytest.mark.parametrize("model", ["power_law", "exponential", "truncated_power_law", "mixture"])
+def test_matches_the_aphid_surrogate(shared, model, xmin):
+    peers = json.loads((shared / "reference/aphid_surrogate.json").read_text())["normalised"][
+        str(xmin)
+    ]
+    peer = peers["two_exponential_mixture" if model == "mixture" else model]
+    peer = peer.get("mu_nonnegative", peer)
+    compiled, observations = prepared(
+        model, bm.read_values(shared / "reference/aphid_surrogate.csv"), xmin=xmin
+    )
+    found = maximise(compiled, observations)
+    assert found.loglik == pytest.approx(peer["log_likelihood"], abs=1e-6)
+    for label, estimate, interval in zip(
+        compiled.labels, found.estimates, found.intervals, strict=True
+    ):
+        name = NAMES.get(label, label)
+        assert estimate == pytest.approx(peer["estimates"][name], rel=1e-4)
+        if peer["profile_95"].get(name):
+            assert interval == pytest.approx(peer["profile_95"][name], rel=1e-4)
+    assert ("mu" in found.on_boundary) == (peer["estimates"].get("mu") == 0)
+
+
+@pytest.mark.parametrize("name", ["elk", "haggis_SIMULATED"])
+def test_the_hmm_matches_movehmm(shared, name):
+    peer = json.loads((shared / "reference/movehmm_elk_same_model.json").read_text())
+    peer = peer.get(name, peer)
+    steps = bm.read_tracks(shared / f"data/tracks/{name}.csv").steps()
+    compiled, observations = prepared("hmm", steps, xmin=0)
+    found = maximise(compiled, observations)
+    assert (observations.n, observations.n_angles) == (
+        peer["lengths_scored"],
+        peer["angles_scored"],
+    )
+    assert found.loglik == pytest.approx(peer["log_likelihood"], abs=0.01)
+    assert found.values == pytest.approx(compiled.as_values(peer), rel=1e-3)
+
+
+@pytest.mark.parametrize(("mu", "xmax"), [(0.8, 1000), (1.0, 1000), (-0.5, 1000), (1.03, None)])
+def test_awkward_exponents_are_recovered(mu, xmax):
+    share = np.random.default_rng(0).random(5000)
+    top = xmax ** (1 - mu) if xmax else 0
+    values = xmax**share if mu == 1 else (1 + share * (top - 1)) ** (1 / (1 - mu))
+    found = maximise(*prepared("power_law", values, xmin=1, xmax=xmax))
+    assert abs(found.values[0] - mu) < np.ptp(found.intervals[0]) < 0.12
+
+
+def test_small_whole_numbers_are_not_biased():
+    values = np.floor(0.5 * (np.random.default_rng(0).pareto(1.5, 100_000) + 1) + 0.5)
+    assert maximise(*prepared("power_law", values)).values[0] == pytest.approx(2.5, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_random_start_beats_the_maximum_of_a_surface_with_several_peaks(seed):
+    values = track("composite_crw", seed=seed).turns(0.5).steps().lengths
+    compiled, observations = prepared("mixture", values)
+    x = observations.excess
+
+    def cost(p):
+        weight = 1 / (1 + np.exp(-p[2]))
+        return -np.logaddexp(
+            np.log(weight) + p[0] - np.exp(p[0]) * x, np.log1p(-weight) + p[1] - np.exp(p[1]) * x
+        ).sum()
+
+    starts = np.random.default_rng(seed).normal([-2, -2, 0], 2, (30, 3))
+    best = min(minimize(cost, start, bounds=[(-12, 6)] * 3).fun for start in starts)
+    assert maximise(compiled, observations).loglik == pytest.approx(-best, abs=1e-3)
+
+
+def test_profile_limits_of_the_hmm_lie_where_the_likelihood_has_dropped():
+    compiled, observations = prepared("hmm", steps_from("hmm", 400, seed=3))
+    found, likelihood = maximise(compiled, observations), compiled.likelihood(Data.of(observations))
+    widths = np.ptp(found.intervals, axis=1)
+    for index, limits in enumerate(found.intervals):
+        for limit in limits:
+            start = np.where(np.arange(6) == index, limit, found.values)
+
+            def cost(shift, start=start, index=index):
+                return -likelihood(start + widths * np.insert(shift, index, 0))[0]
+
+            best = minimize(
+                cost,
+                np.zeros(5),
+                method="Nelder-Mead",
+                options={"initial_simplex": np.eye(6, 5) / 20},
+            )
+            assert found.loglik + best.fun == pytest.approx(DROP, abs=1e-3)
+
+
+def test_a_component_does_not_collapse_onto_a_value_at_the_bound():
+    values = np.append(1 + np.random.default_rng(0).exponential(1, 200), 1.0)
+    found = maximise(*prepared("mixture", values, xmin=1))
+    single = maximise(*prepared("exponential", values, xmin=1))
+    assert single.loglik - 1e-6 <= found.loglik < single.loglik + 3
+    assert np.isfinite(found.estimates).all()

@@ -1,0 +1,152 @@
+import mpmath as mp
+import numpy as np
+import pymc as pm
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import integrate, stats
+
+import bayesmove as bm
+from bayesmove.models.catalogue import MODELS
+
+POINTS = {
+    "power_law": {"mu": 2.3},
+    "exponential": {"rate": 0.3},
+    "truncated_power_law": {"mu": 1.4, "rate": 0.05},
+    "mixture": {"rate": [1.0, 0.05], "weight": [0.7, 0.3]},
+    "mixture3": {"rate": [2.0, 0.3, 0.02], "weight": [0.5, 0.3, 0.2]},
+    "hmm": {"rate": [1.0, 0.05], "switch": [0.03, 0.07]},
+}
+every_model = pytest.mark.parametrize("model", list(MODELS))
+every_bound = pytest.mark.parametrize("xmax", [None, 40])
+
+
+def law(model, **support):
+    return bm.distribution(model, **{"xmin": 2} | support, **POINTS[model])
+
+
+@every_model
+@every_bound
+def test_density_integrates_to_one(model, xmax):
+    each = law(model, xmax=xmax)
+    area = integrate.tanhsinh(
+        lambda u: each.logpdf(np.exp(u)) + u, np.log(2), np.log(xmax or 1e12), log=True
+    )
+    assert area.integral == pytest.approx(0, abs=1e-8)
+
+
+@every_model
+@every_bound
+def test_bin_masses_sum_to_one(model, xmax):
+    each = law(model, xmax=xmax, bin_width=0.5)
+    values = np.arange(2, 300, 0.5)
+    below = np.cumsum(np.exp(each.logpdf(values)))
+    assert below + np.exp(each.logsf(values)) == pytest.approx(1, abs=1e-12)
+
+
+@every_model
+@every_bound
+@pytest.mark.parametrize("width", [0, 1])
+def test_quantiles_invert_the_distribution_function(model, xmax, width):
+    each = law(model, xmax=xmax, bin_width=width)
+    shares = np.array([1e-6, 0.01, 0.4321, 0.9, 1 - 1e-6])
+    x = each.quantile(shares)
+    assert (-np.expm1(each.logsf(x)) >= shares - 1e-10).all()
+    assert (-np.expm1(each.logsf(x - width)) <= shares + 1e-10).all()
+
+
+@every_model
+def test_random_values_follow_the_distribution(model):
+    each = law(model)
+    assert stats.kstest(each.rvs(3000, seed=1), lambda x: -np.expm1(each.logsf(x))).pvalue > 1e-3
+
+
+def mass(mu, rate, low, high):
+    mu, rate = mp.mpf(mu), mp.mpf(rate)
+    if rate == 0:
+        return (
+            mp.log(high / mp.mpf(low))
+            if mu == 1
+            else (mp.mpf(high) ** (1 - mu) - mp.mpf(low) ** (1 - mu)) / (1 - mu)
+        )
+    return rate ** (mu - 1) * (mp.gammainc(1 - mu, rate * low) - mp.gammainc(1 - mu, rate * high))
+
+
+@given(
+    mu=st.floats(0, 6).map(lambda mu: round(mu, 3)),
+    log_rate=st.floats(-9, 1),
+    x=st.sampled_from([2, 3, 50, 10**3, 10**6]),
+    width=st.sampled_from([0, 1]),
+    xmax=st.sampled_from([None, 2 * 10**6]),
+)
+@mp.workdps(120)
+def test_kernel_models_match_mpmath_far_into_the_tail(mu, log_rate, x, width, xmax):
+    rate, low, high = 10**log_rate, 2 - width / 2, xmax + width / 2 if xmax else mp.inf
+    cases = [("truncated_power_law", {"mu": mu, "rate": rate}), ("exponential", {"rate": rate})]
+    if xmax or mu > 1:
+        cases.append(("power_law", {"mu": mu}))
+    for model, point in cases:
+        each = bm.distribution(model, xmin=2, xmax=xmax, bin_width=width, **point)
+        m, r = point.get("mu", 0), point.get("rate", 0)
+        density = (
+            mass(m, r, x - 0.5, x + 0.5) if width else mp.mpf(x) ** -m * mp.exp(-mp.mpf(r) * x)
+        )
+        for found, exact in (
+            (each.logpdf(x), density),
+            (each.logsf(x), mass(m, r, x + width / 2, high)),
+        ):
+            assert found == pytest.approx(
+                float(mp.log(exact / mass(m, r, low, high))), rel=1e-9, abs=1e-9
+            )
+
+
+@pytest.mark.parametrize("model", ["mixture", "hmm"])
+def test_mixture_matches_mpmath_far_into_the_tail(model):
+    x = 10**5
+    beyond = [
+        sum(w * mp.exp(-r * (edge - 1.5)) for w, r in [(0.7, 1), (0.3, 0.05)])
+        for edge in (x - 0.5, x + 0.5)
+    ]
+    each = law(model, bin_width=1)
+    assert each.logpdf(x) == pytest.approx(float(mp.log(beyond[0] - beyond[1])), rel=1e-12)
+    assert each.logsf(x) == pytest.approx(float(mp.log(beyond[1])), rel=1e-12)
+
+
+def test_values_off_the_support_are_impossible():
+    assert (law("power_law", xmax=40, bin_width=1).logpdf([1, 2.5, 41, np.inf]) == -np.inf).all()
+
+
+@every_model
+def test_is_a_random_variable_in_a_users_model(model):
+    each = law(model, bin_width=1)
+    with pm.Model():
+        variable = each.to_pymc("x", size=4)
+    values = np.array([2.0, 3, 10, 500])
+    assert pm.logp(variable, values).eval(mode="FAST_COMPILE") == pytest.approx(each.logpdf(values))
+    assert np.isfinite(each.logpdf(pm.draw(variable, random_seed=0, mode="FAST_COMPILE"))).all()
+
+
+def test_a_users_model_with_counts_and_censoring_has_the_conjugate_posterior():
+    x, count, censored = np.array([1.5, 2, 4, 7]), np.array([9, 5, 3, 2]), np.array([0, 0, 0, 1])
+    with pm.Model():
+        rate = pm.Gamma("rate", 2, 1)
+        bm.distribution("exponential", xmin=1, rate=rate).to_pymc(
+            "x", x, count=count, censored=censored
+        )
+        draws = pm.sample(chains=2, cores=1, random_seed=0, progressbar=False).posterior["rate"]
+    exact = stats.gamma(2 + 17, scale=1 / (1 + count @ (x - 1)))
+    assert float(draws.mean()) == pytest.approx(exact.mean(), abs=exact.std() / 6)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "cause"),
+    [
+        ("power_law", {"mu": 1.0, "xmin": 1}, "above 1"),
+        ("power_law", {"mu": 2.0, "xmin": 0}, "no density at zero"),
+        ("exponential", {"mu": 2.0, "xmin": 1}, "takes rate"),
+        ("mixture", {"rate": [1, 2], "weight": [0.5, 0.6], "xmin": 1}, "sum to 1"),
+    ],
+)
+def test_impossible_parameters_are_refused(model, options, cause):
+    with pytest.raises(bm.InputError, match=cause):
+        bm.distribution(model, **options)
