@@ -138,6 +138,7 @@ def _fit(
     try:
         maximum = maximise(compiled, observations)
         classical = _classical(compiled, maximum, observations)
+        compiled = compiled.centred(maximum.has_spare_component)
         chains = sample_posterior(
             compiled,
             observations,

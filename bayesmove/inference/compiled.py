@@ -1,7 +1,7 @@
 """A model's log density and gradient as one compiled function, shared by all data sets."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from pymc.pytensorf import compile as compile_graph
 from pytensor.graph import graph_replace
 
 from bayesmove.arrays import FloatArray
+from bayesmove.inference import native
 from bayesmove.models.base import Model, Point
 from bayesmove.models.data import Data
 from bayesmove.models.parameters import Parameter
@@ -19,9 +20,28 @@ from bayesmove.models.symbolic import INTERPRETED, Tensor, evaluate, leaves, map
 
 type Density = Callable[[FloatArray], tuple[float, FloatArray]]
 
-_ON, _OFF = np.array(True), np.array(False)
 _MOST_COMPILED = 128
 _compiled: dict[Hashable, "Compiled"] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """An unnormalised log posterior. Called at a position, it gives its height and gradient."""
+
+    program: FloatArray
+    n_values: int
+    owner: "Compiled"  # keeps the machine code alive
+
+    def __call__(self, position: FloatArray) -> tuple[float, FloatArray]:
+        results = native.run_at_positions(self.program, position[None].astype(float))[0]
+        return float(results[0]), results[1 : 1 + len(position)]
+
+    def at_each(self, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The height at each row of positions, -inf where it is undefined, and the values there."""
+        results = native.run_at_positions(self.program, np.ascontiguousarray(positions))
+        return np.where(results[:, 0] < np.inf, results[:, 0], -np.inf), results[
+            :, -self.n_values :
+        ]
 
 
 @dataclass(frozen=True)
@@ -29,7 +49,7 @@ class Compiled:
     """Evaluates a model at *values* or at a *position*.
 
     Values are all the parameters in one flat vector, in the user's units. A position is the
-    vector of PyMC's unconstrained variables, centred as the model asks. One function takes either,
+    vector of PyMC's unconstrained variables, centred if `is_centred`. One function takes either,
     because compiling costs more than fitting.
     """
 
@@ -37,7 +57,16 @@ class Compiled:
     parameters: list[Parameter]
     n_positions: int
     _function: Callable[..., Any]
+    _address: int
     _to_positions: Callable[..., FloatArray]
+    is_centred: bool = False
+
+    def centred(self, is_centred: bool) -> "Compiled":
+        """The same model, with positions that follow its components' weighted mean, or do not.
+
+        That helps where a component is spare, and hinders where the components are distinct.
+        """
+        return replace(self, is_centred=is_centred)
 
     @property
     def labels(self) -> list[str]:
@@ -45,33 +74,30 @@ class Compiled:
 
     def likelihood(self, data: Data) -> Density:
         """The log-likelihood and its gradient, as a function of the values."""
-        function, arrays, position = self._function, leaves(data), np.zeros(self.n_positions)
+        program, start = self._program([(1, data)]), np.zeros(1 + self.n_positions)
 
         def density(values: FloatArray) -> tuple[float, FloatArray]:
-            loglik, _, gradient, _ = function(_OFF, position, values, *arrays)
-            return float(loglik), gradient
+            results = native.run(program, np.concatenate([start, values]))
+            return float(results[0]), results[len(start) : -len(values)]
 
         return density
 
-    def posterior(self, data: Data) -> Density:
-        """The unnormalised log posterior and its gradient, as a function of the position."""
-        function, arrays, values = self._function, leaves(data), np.zeros(len(self.labels))
-
-        def density(position: FloatArray) -> tuple[float, FloatArray]:
-            logp, gradient, _, _ = function(_ON, position, values, *arrays)
-            return float(logp), gradient
-
-        return density
+    def posterior(self, data: Data, *others: tuple[int, Data]) -> Posterior:
+        """`others` are more posteriors to add (1) or subtract (-1), in pairs so priors cancel."""
+        return Posterior(self._program([(1, data), *others]), len(self.labels), self)
 
     def to_values(self, positions: FloatArray, data: Data) -> FloatArray:
         """A row of values for each row of positions. Short data make this quick."""
-        arrays, unused = leaves(data), np.zeros(len(self.labels))
-        return np.array([self._function(_ON, each, unused, *arrays)[3] for each in positions])
+        return self.posterior(data).at_each(positions)[1]
+
+    def _program(self, parts: list[tuple[int, Data]]) -> FloatArray:
+        packed = [(sign, *_pack(data, self.is_centred)) for sign, data in parts]
+        return native.program(self._address, len(self.labels), packed)
 
     def to_positions(self, values: FloatArray, scale: float) -> FloatArray:
         """A row of positions for each row of values; not finite outside a prior's support."""
         with np.errstate(all="ignore"):
-            return self._to_positions(values, scale)
+            return self._to_positions(values, scale, float(self.is_centred))
 
     def relabel(self, values: FloatArray) -> FloatArray:
         """The values with components in their reported order."""
@@ -104,7 +130,12 @@ def compile_model(model: Model, data: Data) -> Compiled:
         n_positions = sum(each.n_free for each in parameters)
         function = _compile_density(model, built, parameters)
         _compiled[key] = Compiled(
-            model, parameters, n_positions, function, _position_function(model, built, parameters)
+            model,
+            parameters,
+            n_positions,
+            function,
+            native.address_of(function),
+            _position_function(model, built, parameters),
         )
     return _compiled[key]
 
@@ -113,9 +144,14 @@ def _compile_density(
     model: Model, built: PymcModel, parameters: list[Parameter]
 ) -> Callable[..., Any]:
     pymc_model = built.pymc
-    is_posterior = pt.scalar("is_posterior", dtype=bool)
-    position = pt.vector("position", shape=(sum(each.n_free for each in parameters),))
-    values = pt.vector("values", shape=(sum(len(each.labels) for each in parameters),))
+    size, n_values = sum(p.n_free for p in parameters), sum(len(p.labels) for p in parameters)
+    numbers, rows = pt.vector("numbers"), pt.matrix("rows")
+    arguments = pt.vector("arguments", shape=(1 + size + n_values,))
+    is_posterior, position, values = (
+        arguments[0] > 0,
+        arguments[1 : 1 + size],
+        arguments[1 + size :],
+    )
 
     restrictions = [each for each in pymc_model.potentials if each.name != "likelihood"]
     log_prior = pymc_model.logp([*pymc_model.free_RVs, *restrictions])
@@ -125,7 +161,7 @@ def _compile_density(
         sampled, dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
     )
     for name, weights in model.centring_weights(dict(zip(pieces, uncentred, strict=True))).items():
-        pieces[name] -= _lean(pieces[name], weights)
+        pieces[name] -= numbers[0] * _lean(pieces[name], weights)
     log_prior, *sampled = graph_replace(
         [log_prior, *sampled], dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
     )
@@ -137,27 +173,40 @@ def _compile_density(
     logp = log_likelihood + pt.switch(is_posterior, log_prior, 0.0)
 
     # With the data as inputs, not constants, the code on disk serves every data set.
-    shared = leaves(built.data)
-    inputs = [each.type() for each in shared]
-    outputs = graph_replace(
-        [logp, *pytensor.grad(logp, [position, values]), chosen],
-        dict(zip(shared, inputs, strict=True)),
-        strict=False,
-    )
+    results = pt.concatenate([logp[None], *pytensor.grad(logp, [position, values]), chosen])
+    results = graph_replace(results, _unpack(built.data, numbers[1:], rows), strict=False)
     function = compile_graph(
-        [is_posterior, position, values, *inputs], outputs, mode="NUMBA", on_unused_input="ignore"
+        [arguments, numbers, rows], [results], mode="NUMBA", on_unused_input="ignore"
     )
     # The bare numba function keeps no state, so chains can share it and skip PyTensor's checks.
-    bare = function.vm.jit_fn
-    # Releasing the GIL lets chains, which are threads, overlap.
-    bare.targetoptions["nogil"] = True
-    return bare
+    return function.vm.jit_fn
+
+
+def _sorted_leaves(data: Data) -> tuple[list[Tensor], list[Tensor]]:
+    """The scalars, and the vectors with an item for each row."""
+    found = leaves(data._replace(censored_rows=None))
+    return [each for each in found if not each.ndim], [each for each in found if each.ndim]
+
+
+def _pack(data: Data, is_centred: bool) -> tuple[FloatArray, FloatArray]:
+    scalars, vectors = _sorted_leaves(data)
+    censored = [] if data.censored_rows is None else data.censored_rows
+    return np.concatenate([[is_centred], scalars, censored]), np.array(vectors, float)
+
+
+def _unpack(data: Data, numbers: Tensor, rows: Tensor) -> dict[Tensor, Tensor]:
+    scalars, vectors = _sorted_leaves(data)
+    unpacked = {each: numbers[i] for i, each in enumerate(scalars)}
+    unpacked |= {each: rows[i].astype(each.dtype) for i, each in enumerate(vectors)}
+    if data.censored_rows is not None:
+        unpacked[data.censored_rows] = numbers[len(scalars) :].astype("int64")
+    return unpacked
 
 
 def _position_function(
     model: Model, built: PymcModel, parameters: list[Parameter]
 ) -> Callable[..., FloatArray]:
-    values, scale = pt.matrix("values"), pt.scalar("scale")
+    values, scale, is_centred = pt.matrix("values"), pt.scalar("scale"), pt.scalar("is_centred")
     point = _split(parameters, values)
     weights = model.centring_weights(point)
     columns = []
@@ -167,10 +216,13 @@ def _position_function(
         if (transform := built.pymc.rvs_to_transforms[free]) is not None:
             value = transform.forward(value, *free.owner.inputs)
         if each.name in weights:
-            value += _lean(value, weights[each.name])
+            value += is_centred * _lean(value, weights[each.name])
         columns.append(value.reshape((-1, each.n_free)))
     return pytensor.function(
-        [values, scale], pt.concatenate(columns, axis=1), mode=INTERPRETED, on_unused_input="ignore"
+        [values, scale, is_centred],
+        pt.concatenate(columns, axis=1),
+        mode=INTERPRETED,
+        on_unused_input="ignore",
     )
 
 

@@ -7,7 +7,7 @@ from scipy.stats import multivariate_t
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import Compiled, Density
+from bayesmove.inference.compiled import Compiled, Posterior
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
 
@@ -17,7 +17,7 @@ _MOST_DRAWS = 2000
 def log_evidence(
     compiled: Compiled,
     observations: Observations,
-    density: Density,
+    density: Posterior,
     values: FloatArray,
     rng: np.random.Generator,
 ) -> float:
@@ -31,8 +31,7 @@ def log_evidence(
     proposed = proposal.rvs(len(drawn), random_state=rng).reshape(drawn.shape)
 
     def log_ratios(points: FloatArray) -> FloatArray:
-        logs = np.array([density(centre + spread * point)[0] for point in points])
-        return np.where(np.isnan(logs), -np.inf, logs) - proposal.logpdf(points)
+        return density.at_each(centre + spread * points)[0] - proposal.logpdf(points)
 
     at_drawn, at_proposed = log_ratios(standardised), log_ratios(proposed)
     as_values = compiled.to_values(centre + spread * proposed, Data.of(observations, slice(1)))

@@ -14,6 +14,8 @@ from bayesmove.observations.observations import Observations
 # Peaks this far below the highest after a rough climb are not worth finishing.
 _OUT_OF_REACH = 20.0
 _MOST_PEAKS = 8
+# Within this much log-likelihood, the posterior may still reach the simpler model.
+_SPARE = 12.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Maximum:
         intervals: 95% profile limits, a row for each number.
         on_boundary: The labels of estimates at an end of their domain, or tied with a neighbour.
         peaks: The values at each local maximum found, highest first.
+        has_spare_component: Whether the fit is nearly as good with two components the same.
         collapsed_loglik: The height of a collapsed solution above the fit, if one was passed over.
     """
 
@@ -35,6 +38,7 @@ class Maximum:
     intervals: FloatArray
     on_boundary: list[str]
     peaks: FloatArray
+    has_spare_component: bool
     collapsed_loglik: float | None
 
 
@@ -79,6 +83,11 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
         intervals=intervals,
         on_boundary=[label for label, on in zip(compiled.labels, on_boundary, strict=True) if on],
         peaks=np.array([surface.to_values(point) for point, _ in peaks]),
+        has_spare_component=any(
+            climb(surface, start, surface.box, tolerance=1e-7)[1] > loglik - _SPARE
+            for start in starts
+            if (np.diff(start[surface.ordered]) == 0).any()
+        ),
         collapsed_loglik=max(collapsed) if collapsed and max(collapsed) > loglik + 0.01 else None,
     )
 

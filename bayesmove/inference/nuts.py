@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from timeit import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import nutpie
 from arviz_stats.base import array_stats
-from nutpie.compiled_pyfunc import from_pyfunc
+from nutpie.compile_pymc import CompiledPyMCModel
 from scipy.special import softmax
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import Compiled, Density
+from bayesmove.inference import native
+from bayesmove.inference.compiled import Compiled, Posterior
 from bayesmove.inference.search import Surface, climb, covariance_root, curvature
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
@@ -23,8 +23,6 @@ CHAINS = 4
 _WIDEST = 3.0
 # The sampler's coordinates are whitened, so longer trajectories only mean that it is stuck.
 _DEEPEST_TREE = 7
-# Below this cost of a gradient, threads lose more in passing the GIL than they gain.
-_WORTH_THREADS_SECONDS = 6e-5
 
 
 class Standard(NamedTuple):
@@ -82,7 +80,7 @@ def sample_posterior(
     *,
     draws: int,
     cores: int,
-    density: Density | None = None,
+    density: Posterior | None = None,
     report: Callable[[float], None] | None = None,
 ) -> Chains:
     """Sample near the modes above `starts` (rows of values).
@@ -93,8 +91,6 @@ def sample_posterior(
     standard = _FOR_REFITS if density else STANDARD
     density = density or compiled.posterior(Data.of(observations))
     modes = _find_modes(density, compiled.to_positions(starts, observations.scale))
-    if min(repeat(lambda: density(modes[0].position), number=1)) < _WORTH_THREADS_SECONDS:
-        cores = 1
     runs: list[dict[str, np.ndarray]] = []
     for attempt, effort in enumerate(_EFFORTS, 1):
         runs.append(_run(density, modes, effort, draws, cores, rng, report))
@@ -130,7 +126,7 @@ class _Mode(NamedTuple):
     log_mass: float
 
 
-def _find_modes(density: Density, starts: FloatArray) -> list[_Mode]:
+def _find_modes(density: Posterior, starts: FloatArray) -> list[_Mode]:
     """Posterior modes, the most massive first: the highest peak may be a sliver."""
     modes: list[_Mode] = []
     heights: list[float] = []
@@ -147,7 +143,7 @@ def _find_modes(density: Density, starts: FloatArray) -> list[_Mode]:
 
 
 def _run(
-    density: Density,
+    density: Posterior,
     modes: list[_Mode],
     effort: Effort,
     draws: int,
@@ -159,10 +155,6 @@ def _run(
     centre, root, _ = modes[0]
     size = len(centre)
 
-    def whitened(shift: FloatArray) -> tuple[float, FloatArray]:
-        logp, gradient = density(centre + root.dot(shift))
-        return logp, gradient.dot(root)
-
     def initial_point(seed: int) -> FloatArray:
         chain_rng = np.random.default_rng(seed)
         mode = modes[chain_rng.choice(len(modes), p=softmax([each.log_mass for each in modes]))]
@@ -173,14 +165,22 @@ def _run(
         if report:
             report(float(np.mean([each.finished_draws / each.total_draws for each in chains])))
 
-    target = from_pyfunc(
-        size,
-        lambda: whitened,
-        lambda *_: lambda shift: {"shift": shift.copy()},
-        [np.dtype("float64")],
-        [(size,)],
-        ["shift"],
-        make_initial_point_fn=initial_point,
+    # nutpie's own compiler takes seconds in every process, so it is handed finished callbacks.
+    target = CompiledPyMCModel(
+        compiled_logp_func=native.whitened_density,
+        compiled_expand_func=native.record_draw,
+        user_data=native.whitened(density.program, centre, root),
+        initial_point_func=initial_point,
+        _n_dim=size,
+        n_expanded=size,
+        shape_info=(["shift"], [slice(size)], [(size,)]),
+        _shapes={"shift": (size,)},
+        dims={},
+        _coords={},
+        shared_data={},
+        shared_var_keys={},
+        logp_func=density,
+        expand_func=None,
     )
     try:
         trace = nutpie.sample(

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import Compiled, Density
+from bayesmove.inference.compiled import Compiled, Posterior
 from bayesmove.inference.evidence import log_evidence
 from bayesmove.inference.nuts import Chains, sample_posterior
 from bayesmove.models.data import Data
@@ -75,7 +75,7 @@ def refit_unreliable(
         scores.refitted[row] = True
 
 
-def _without_term(compiled: Compiled, observations: Observations, row: int) -> Density:
+def _without_term(compiled: Compiled, observations: Observations, row: int) -> Posterior:
     data = Data.of(observations)
     if not compiled.model.has_memory:
         data.multiplicity[row] -= 1
@@ -86,14 +86,7 @@ def _without_term(compiled: Compiled, observations: Observations, row: int) -> D
     before.has_length[-1] = 0
     if before.has_angle is not None:
         before.has_angle[-1] = 0
-    parts = [compiled.posterior(each) for each in (data, Data.of(observations, segment), before)]
-
-    def density(position: FloatArray) -> tuple[float, FloatArray]:
-        whole, through, until = (part(position) for part in parts)
-        with np.errstate(invalid="ignore"):
-            return whole[0] - through[0] + until[0], whole[1] - through[1] + until[1]
-
-    return density
+    return compiled.posterior(data, (-1, Data.of(observations, segment)), (1, before))
 
 
 def _starts_without(compiled: Compiled, observations: Observations, row: int) -> FloatArray:

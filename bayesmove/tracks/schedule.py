@@ -1,5 +1,6 @@
 """Putting fixes on one time step, so that steps of different durations are never mixed unasked."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
@@ -107,7 +108,8 @@ def _duration(option: str, given: float | str | None, unit: str) -> float | None
     try:
         duration = float(given)
     except (TypeError, ValueError):
-        span = pd.to_timedelta(given, errors="coerce") if unit == "s" else pd.NaT
+        spelled = re.sub(r"(?<=[\d ])d$", "D", str(given).lower())
+        span = pd.to_timedelta(spelled, errors="coerce") if unit == "s" else pd.NaT
         duration = span.total_seconds()
     if not 0 < duration < np.inf:
         wanted = "seconds, or like 10min or 2h" if unit == "s" else f"{unit}s"

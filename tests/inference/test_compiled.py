@@ -20,7 +20,7 @@ def differences(density, point):
 @every_model
 def test_gradient_matches_finite_differences(model):
     compiled, observations = prepared(model, steps_from("hmm", 200))
-    density = compiled.posterior(Data.of(observations))
+    density = compiled.centred(True).posterior(Data.of(observations))
     for position in np.random.default_rng(0).normal(size=(5, compiled.n_positions)):
         assert density(position)[1] == pytest.approx(
             differences(density, position), rel=1e-5, abs=1e-4
@@ -28,8 +28,10 @@ def test_gradient_matches_finite_differences(model):
 
 
 @every_model
-def test_the_fast_density_is_the_pymc_models(model):
+@pytest.mark.parametrize("is_centred", [False, True])
+def test_the_fast_density_is_the_pymc_models(model, is_centred):
     compiled, observations = prepared(model, steps_from("hmm", 50))
+    compiled = compiled.centred(is_centred)
     data = Data.of(observations)
     built = build_pymc_model(compiled.model, data)
     outputs = [built.pymc.logp(), *built.pymc.replace_rvs_by_values(list(built.point.values()))]

@@ -18,7 +18,8 @@ FLAT = {
 
 
 def sample(compiled, observations, seed=0, cores=1):
-    peaks = maximise(compiled, observations).peaks
+    maximum = maximise(compiled, observations)
+    compiled, peaks = compiled.centred(maximum.has_spare_component), maximum.peaks
     return nuts.sample_posterior(
         compiled, observations, peaks, np.random.default_rng(seed), draws=1000, cores=cores
     )
@@ -80,8 +81,7 @@ def test_overlapping_states_have_one_labelling_in_all_chains_and_runs():
     assert first == pytest.approx(second, rel=0.15)
 
 
-def test_draws_do_not_depend_on_the_number_of_cores(monkeypatch):
-    monkeypatch.setattr(nuts, "_WORTH_THREADS_SECONDS", 0)
+def test_draws_do_not_depend_on_the_number_of_cores():
     problem = prepared("hmm", steps_from("hmm", 200))
     assert (sample(*problem, cores=1).values == sample(*problem, cores=2).values).all()
 
