@@ -199,7 +199,7 @@ def _unpack(data: Data, numbers: Tensor, rows: Tensor) -> dict[Tensor, Tensor]:
     unpacked = {each: numbers[i] for i, each in enumerate(scalars)}
     unpacked |= {each: rows[i].astype(each.dtype) for i, each in enumerate(vectors)}
     if data.censored_rows is not None:
-        unpacked[data.censored_rows] = numbers[len(scalars) :].astype("int64")
+        unpacked[data.censored_rows] = numbers[len(scalars) :].astype(data.censored_rows.dtype)
     return unpacked
 
 

@@ -51,11 +51,10 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
     ]
     peaks, collapsed = _find_peaks(surface, starts)
     if not peaks:
-        raise FitError(
-            "every search for a maximum collapsed onto a single value"
-            if collapsed
-            else "the likelihood is not finite at any starting point"
-        )
+        if collapsed:
+            point, height = collapsed[0]
+            raise surface.collapse(surface.free_to_reach(point, height, surface.spikes))
+        raise FitError("the likelihood is not finite at any starting point")
     while True:
         profiler = Profiler(surface, peaks)
         intervals = np.array([profiler.interval(i) for i in range(len(surface.box))])
@@ -88,12 +87,12 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
             for start in starts
             if (np.diff(start[surface.ordered]) == 0).any()
         ),
-        collapsed_loglik=max(collapsed) if collapsed and max(collapsed) > loglik + 0.01 else None,
+        collapsed_loglik=max((h for _, h in collapsed if h > loglik + 0.01), default=None),
     )
 
 
-def _find_peaks(surface: Surface, starts: list[FloatArray]) -> tuple[list[Peak], list[float]]:
-    """The distinct proper peaks above the starts, and the heights of the collapsed ones."""
+def _find_peaks(surface: Surface, starts: list[FloatArray]) -> tuple[list[Peak], list[Peak]]:
+    """The distinct proper peaks above the starts, and the collapsed ones."""
     rough = [climb(surface, start, surface.box, tolerance=1e-10) for start in starts]
     peaks: list[Peak] = []
     collapsed = []
@@ -102,7 +101,7 @@ def _find_peaks(surface: Surface, starts: list[FloatArray]) -> tuple[list[Peak],
             break
         point, height = climb(surface, point, surface.box)
         if surface.has_collapsed(point, height):
-            collapsed.append(height)
+            collapsed.append((point, height))
         else:
             peaks = _distinct([*peaks, (surface.in_order(point), height)])
     return peaks, collapsed

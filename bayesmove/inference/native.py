@@ -39,7 +39,7 @@ def program(
     address: int, n_values: int, parts: Sequence[tuple[float, FloatArray, FloatArray]]
 ) -> FloatArray:
     """Each part is a sign, numbers and rows. An address fits exactly in a float."""
-    pieces = [[address, n_values]]
+    pieces: list[Any] = [[address, n_values]]
     for sign, numbers, rows in parts:
         pieces += [[sign, len(numbers), *rows.shape], numbers, rows.ravel()]
     return np.concatenate(pieces, dtype=np.float64)

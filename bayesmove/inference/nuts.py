@@ -210,15 +210,9 @@ def _run(
 
 def _refuse_collapse(values: FloatArray, surface: Surface) -> None:
     typical = surface.to_coordinates(np.median(values, axis=0))
-    collapsed = ((typical[:, None] == surface.box) & surface.spikes).any(axis=1)
-    if collapsed.any():
-        index = int(collapsed.argmax())
-        way_out = (
-            "many values equal xmin: set bin_width, or leave xmin unset"
-            if surface.domains[index].per_length
-            else "many turns are exactly straight or reversed: subsample, or use angles='none'"
-        )
-        raise FitError(f"{surface.compiled.labels[index]} runs to infinity because {way_out}")
+    at_spike = (typical[:, None] == surface.box) & surface.spikes
+    if at_spike.any():
+        raise surface.collapse(at_spike)
 
 
 def _complaints(chains: Chains, share_divergent: float, standard: Standard) -> str:

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
+from bayesmove.errors import FitError
 from bayesmove.inference.compiled import Compiled, Density
 from bayesmove.models.data import Data
 from bayesmove.models.parameters import Shares
@@ -119,6 +120,17 @@ class Surface:
 
     def has_collapsed(self, coordinates: FloatArray, loglik: float) -> bool:
         return bool(self.free_to_reach(coordinates, loglik, self.spikes).any())
+
+    def collapse(self, at_spike: BoolArray) -> FitError:
+        """The error for a fit that has run to these ends of the box."""
+        index = int(at_spike.any(axis=1).argmax())
+        way_out = (
+            "values crowd at xmin: set a bin width, or leave xmin unset"
+            if self.domains[index].per_length
+            else "many turns are exactly straight or reversed, as on a grid of pixels: "
+            "subsample, or set angles to none"
+        )
+        return FitError(f"{self.compiled.labels[index]} runs to infinity because {way_out}")
 
     def _other_shares(self, index: int) -> IntArray:
         for each, block in self._blocks:

@@ -100,6 +100,18 @@ def _with_decimal_point(source: str, text: pd.Series, decimal: str) -> pd.Series
     return text.mask(is_grouped, text.str.replace(other, "")).str.replace(decimal, ".")
 
 
+def refuse_totals(source: str, first_column: pd.Series, measures: pd.DataFrame) -> None:
+    """A spreadsheet's row of totals would pass for one huge observation."""
+    why = "in what looks like a row of totals. Remove the row, or move it up if it is data."
+    label = first_column.tail(5).astype("str").str.strip(" :")
+    is_summary = label.str.fullmatch("(?i)(grand )?totals?|sum|mean|average|median")
+    if is_summary.any() and not is_summary.all():
+        refuse(source, label, is_summary, why)
+    rest, last = measures.iloc[:-1], measures.tail(1)
+    if (rest.abs() > 0).sum().min() >= 5 and np.allclose(rest.sum(), last, rtol=1e-6, atol=0):
+        refuse(source, label.tail(1), np.ones(1, bool), why)
+
+
 def flags(source: str, column: pd.Series) -> FloatArray:
     """1 for true, 0 for false, NaN where missing."""
     text = as_text(column).str.lower()
@@ -112,14 +124,14 @@ def flags(source: str, column: pd.Series) -> FloatArray:
 def labels(source: str, column: pd.Series, needed: BoolArray) -> pd.Categorical:
     """Names of animals or groups, which every `needed` row must have."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    names = as_text(pd.Series(distinct)).str.normalize("NFC")
+    names = as_text(pd.Series(distinct)).str.normalize("NFKC")
     names = names.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     if (is_absent := names.isna().to_numpy()[codes] & needed).any():
         refuse(source, column, is_absent, "but every row needs a name there. Fill it in.")
     spellings = names.dropna().drop_duplicates()
-    folded = spellings.str.casefold().str.replace(r"\s+", " ", regex=True)
+    folded = spellings.str.casefold().str.rstrip(".").str.replace(r"\s+", " ", regex=True)
     if (is_twin := folded.duplicated()).any():
         first, second = spellings[folded == folded[is_twin].iloc[0]].iloc[:2]
-        why = f"which differs from {first!r} only in case or spacing. Make them equal, or distinct."
+        why = f"which differs from {first!r} only in case or punctuation. Rename one."
         refuse(source, column, (names == second).to_numpy()[codes], why)
     return pd.Categorical(names).take(codes)

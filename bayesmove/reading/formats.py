@@ -101,6 +101,8 @@ def _read_spreadsheet(path: Path, sheet: str | None) -> Table:
     if sheet is not None:
         chosen = [name for name in chosen if name == sheet]
     if len(chosen) != 1:
+        if not chosen and sheet is None:
+            raise InputError(f"{path} has no rows of numbers. Give a file of values or positions.")
         problem = "has several sheets of numbers" if chosen else "has no such sheet of numbers"
         raise InputError(f"{path} {problem}. Name one of {listed(list(sheets))} with --sheet.")
     cells, header = sheets[chosen[0]], find_header(heads[chosen[0]])

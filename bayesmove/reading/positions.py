@@ -101,11 +101,12 @@ def _read(
     source, taken = table.source, _choose_columns(table, wanted)
     flagged = [n for role in ("visible", "outlier", "valid") for n in matches(role, table.names)]
     suspects = [] if "id" in taken or wanted.get("id") else _text_columns(table, taken, flagged)
-    raw = table.load(list(dict.fromkeys([*taken.values(), *flagged, *suspects])))
+    raw = table.load(list(dict.fromkeys([table.names[0], *taken.values(), *flagged, *suspects])))
     frame = pd.DataFrame(index=raw.index)
     for role in ("axis", *sum(PAIRS, ())):
         if role in taken:
             frame[role] = cells.numbers(source, raw[taken[role]], decimal)
+    cells.refuse_totals(source, raw[table.names[0]], frame)
     is_used = frame.notna().any(axis=1).to_numpy()
     frame["is_outlier"] = _outliers(source, raw[flagged])
     _check_ranges(source, frame, raw, taken)

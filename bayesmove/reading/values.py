@@ -64,7 +64,7 @@ def _read(
     taken = {"value": value} | {
         role: name for role, name in chosen.items() if name not in (None, value)
     }
-    raw = table.load(list(dict.fromkeys(taken.values())))
+    raw = table.load(list(dict.fromkeys([table.names[0], *taken.values()])))
     source = table.source
     values = cells.numbers(source, raw[value], decimal)
     if (values < 0).any():
@@ -72,6 +72,7 @@ def _read(
             source, raw[value], values < 0, "but it cannot be negative. Correct or remove the row."
         )
     frame = pd.DataFrame({"value": values, "count": 1.0, "censored": 0.0}, raw.index)
+    cells.refuse_totals(source, raw[table.names[0]], frame[["value"]])
     if "count" in taken:
         if count is None and frame["value"].dropna().duplicated().any():
             raise InputError(

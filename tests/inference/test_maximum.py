@@ -114,3 +114,11 @@ def test_a_component_does_not_collapse_onto_a_value_at_the_bound():
     single = maximise(*prepared("exponential", values, xmin=1))
     assert single.loglik - 1e-6 <= found.loglik < single.loglik + 3
     assert np.isfinite(found.estimates).all()
+
+
+def test_turns_on_a_grid_of_pixels_give_no_spike_of_a_fit():
+    walk = steps_from("exponential", 400)
+    angles = np.round(walk.angles / (np.pi / 2)) * np.pi / 2
+    result = bm.compare(bm.Steps(walk.lengths, angles), models="exponential,mixture")
+    assert "exactly straight" in result["mixture"].failure
+    assert result.verdict.model == "exponential"

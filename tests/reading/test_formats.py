@@ -130,6 +130,8 @@ def test_several_files_are_an_animal_each(saved):
         ("1,5\n2,75\n3,5\n", "one number or two columns"),
         ("a,b\n1,2\n3,4\n", "'a', 'b'.*--column"),
         ("length,n\n1,2\n1,4\n3,1\n", "--count n"),
+        ("site,length\na,1\nb,2\nc,4\nTotal,7\n", "row 5.*row of totals"),
+        ("1\n2\n3\n4\n5.5\n15.5\n", "row 6.*row of totals"),
         ("length\nabc\n1\n2\n3\n", "row 2"),
     ],
 )
