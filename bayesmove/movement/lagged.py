@@ -32,15 +32,16 @@ def all_pairs(
     windows = np.array([firsts, own_ends, ends])[:, has_pairs]
     for batch in np.array_split(windows, windows.shape[1] * size // _BATCH_POINTS + 1, axis=1):
         if batch.size:
-            found = _correlate(position, clock, batch, size)[..., lags.start : lags.stop]
-            found[:, 0] = np.round(found[:, 0])
+            found = _correlate(position, clock, batch, size, lags)
             owners = block[batch[0]]
             starts = np.flatnonzero(changes(owners))
-            sums[owners[starts]] += np.add.reduceat(found * (found[:, :1] > 0), starts)
+            sums[owners[starts]] += np.add.reduceat(found, starts)
     return sums
 
 
-def _correlate(position: FloatArray, clock: IntArray, windows: IntArray, size: int) -> FloatArray:
+def _correlate(
+    position: FloatArray, clock: IntArray, windows: IntArray, size: int, lags: range
+) -> FloatArray:
     firsts, own_ends, ends = windows
     counts = ends - firsts
     offsets = np.cumsum(counts) - counts
@@ -48,18 +49,31 @@ def _correlate(position: FloatArray, clock: IntArray, windows: IntArray, size: i
     fix = np.arange(counts.sum()) + (firsts - offsets)[window]
     at = position[:, fix]
     at -= (np.add.reduceat(at, offsets, axis=1) / counts)[:, window]
-    grid = np.zeros((len(firsts), 2 + len(position), size))
-    slot = clock[fix] - clock[firsts][window]
-    grid[window, :, slot] = np.vstack([np.ones(len(fix)), (at**2).sum(axis=0), at]).T
-    later = rfft(grid)
-    is_later_only = fix >= own_ends[window]
-    grid[window[is_later_only], :, slot[is_later_only]] = 0
-    earlier = rfft(grid).conj()
-    del grid
-    spectra = earlier[:, :1] * later
-    spectra[:, 1] += earlier[:, 1] * later[:, 0] - 2 * (earlier[:, 2:] * later[:, 2:]).sum(axis=1)
-    spectra[:, 2:] -= earlier[:, 2:] * later[:, :1]
-    return irfft(spectra, size)
+    slot = window * size + clock[fix] - clock[firsts][window]
+    is_own = fix < own_ends[window]
+
+    def transforms(values: FloatArray | float) -> tuple[np.ndarray, np.ndarray]:
+        grid = np.zeros((len(firsts), size))
+        grid.ravel()[slot] = values
+        later = rfft(grid)
+        grid.ravel()[slot[~is_own]] = 0
+        return (later if is_own.all() else rfft(grid)).conj(), later
+
+    def at_lags(spectrum: np.ndarray) -> FloatArray:
+        return irfft(spectrum, size)[:, lags.start : lags.stop]
+
+    sums = np.empty((len(firsts), 2 + len(position), len(lags)))
+    starts, ends_at = transforms(1.0)
+    sums[:, 0] = np.round(at_lags(starts * ends_at))
+    earlier, later = transforms((at**2).sum(axis=0))
+    squared = earlier * ends_at + starts * later
+    for axis, coordinate in enumerate(at):
+        earlier, later = transforms(coordinate)
+        squared -= 2 * earlier * later
+        sums[:, 2 + axis] = at_lags(starts * later - earlier * ends_at)
+    sums[:, 1] = at_lags(squared)
+    sums *= sums[:, :1] > 0
+    return sums
 
 
 @njit(cache=True)

@@ -1,6 +1,7 @@
 """Columns of text as numbers, flags and labels. A column's index holds its row numbers."""
 
 import re
+from contextlib import suppress
 from typing import NoReturn
 
 import numpy as np
@@ -42,26 +43,36 @@ def numbers(source: str, column: pd.Series, decimal: str | None = None) -> Float
     if column.dtype.kind in "iuf":
         parsed = column.to_numpy(np.float64, na_value=np.nan)
     else:
-        text = as_text(column)
-        if text.str.contains(r"[^0-9.eE+-]").any() or decimal == ",":
-            text = text.str.normalize("NFKC").str.replace("−", "-")
-            is_grouped = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")
-            text = text.mask(is_grouped, text.str.replace(r"[ '’]", "", regex=True))
-            decimal = decimal or _decimal_mark(source, text)
-            text = _with_decimal_point(source, text, decimal)
-        elif decimal is None and _decimal_mark(source, text) == ",":
-            text = _with_decimal_point(source, text, ",")
-        try:
-            parsed = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            parsed = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
-        if (is_text := np.isnan(parsed) & text.notna()).any():
-            refuse(source, column, is_text, "which is not a number. Correct or remove the row.")
+        parsed = _parse(source, column, decimal)
     if np.isinf(parsed).any():
         refuse(
             source, column, np.isinf(parsed), "but it must be finite. Correct or remove the row."
         )
     return parsed
+
+
+def _parse(source: str, column: pd.Series, decimal: str | None) -> FloatArray:
+    text = column.astype("str")
+    # Most columns are plain, and their first cells show that a point is no thousands mark.
+    if decimal == "." or (not decimal and text.head(100).str.contains(r"\.(?:\d\d?$|\d{4})").any()):
+        with suppress(pa.ArrowInvalid):
+            return _cast(text.mask(text.isin(["", "NA"])))
+    text = as_text(text)
+    if text.str.contains(r"[^ -~]").any():
+        text = text.str.normalize("NFKC").str.replace("−", "-")
+    is_grouped = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")
+    text = text.mask(is_grouped, text[is_grouped].str.replace(r"[ '’]", "", regex=True))
+    text = _with_decimal_point(source, text, decimal or _decimal_mark(source, text))
+    with suppress(pa.ArrowInvalid):
+        return _cast(text)
+    parsed = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
+    if (is_text := np.isnan(parsed) & text.notna()).any():
+        refuse(source, column, is_text, "which is not a number. Correct or remove the row.")
+    return parsed
+
+
+def _cast(text: pd.Series) -> FloatArray:
+    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def _decimal_mark(source: str, text: pd.Series) -> str:
@@ -97,7 +108,7 @@ def _with_decimal_point(source: str, text: pd.Series, decimal: str) -> pd.Series
     )
     if is_mixed.any():
         refuse(source, text, is_mixed, f"but the decimal mark is '{decimal}'. Use one throughout.")
-    return text.mask(is_grouped, text.str.replace(other, "")).str.replace(decimal, ".")
+    return text.mask(is_grouped, text[is_grouped].str.replace(other, "")).str.replace(decimal, ".")
 
 
 def refuse_totals(source: str, first_column: pd.Series, measures: pd.DataFrame) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from inspect import signature
 from typing import Any
 
+import pyarrow as pa
+
 from bayesmove.errors import InputError
 from bayesmove.reading.formats import Format, Source, open_table
 from bayesmove.reading.positions import pair_in, record_from
@@ -75,6 +77,8 @@ def read_tracks(
     columns |= {"axis": axis, "time": time, "id": id, "by": by}
     tables = _open(source, Format(sep, decimal, encoding, sheet))
     record = record_from(tables, columns, fps=fps, date_order=date_order, decimal=decimal)
+    # Arrow would keep the memory that held the text, and NumPy cannot reuse it.
+    pa.default_memory_pool().release_unused()
     refuse_if_long(record.source, len(record.frame))
     return on_schedule(record, schedule)
 

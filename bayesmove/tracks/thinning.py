@@ -30,6 +30,9 @@ def _common_gaps(gaps: FloatArray, tolerance: float) -> list[float]:
         if found and high - low < least:
             break
         found.append(_roundest(gaps[low:high]) if high > low else float(centres[fullest]))
+        if len(found) == 1 and high - low > 2 * len(gaps) / 3:
+            # A longer interval would at best halve these steps, and gain only the other third.
+            break
         gaps = np.delete(gaps, slice(min(low, lows[fullest]), max(high, highs[fullest])))
     return found
 

@@ -40,7 +40,7 @@ def against_trackpy(steps):
     seconds, peer_seconds = middle - start, time.perf_counter() - middle
     known = ours.notna().to_numpy()
     np.testing.assert_allclose(ours[known], theirs.to_numpy()[: len(ours)][known], rtol=1e-6)
-    return f"{seconds:.3f} s against trackpy's {peer_seconds:.2f} s: {peer_seconds / seconds:.0f} times"
+    return f"{seconds:.3f} s, trackpy {peer_seconds:.2f} s: {peer_seconds / seconds:.0f} times"
 
 
 if __name__ == "__main__":
