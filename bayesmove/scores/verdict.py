@@ -72,7 +72,7 @@ def reach_verdict(
     test = leader.classical.g_test if leader.classical else None
     fits = None if test is None else test.passes
 
-    sentences = [_ranking(table, standings, tied, chosen), _by_aic(table, chosen or tied[0])]
+    sentences = [_ranking(table, standings, tied, chosen), _by_aic(table, chosen)]
     if failed:
         sentences.append(f"Missing from this ranking, because the fit failed: {_listed(failed)}.")
     sentences.append(_absolute_fit(leader.model.name, test))
@@ -115,7 +115,7 @@ def _ranking(
     return f"By LOO the best model is {named}, ahead of {runner_up} by {_lead(table, runner_up)}."
 
 
-def _by_aic(table: pd.DataFrame, leader: str) -> str:
+def _by_aic(table: pd.DataFrame, leader: str | None) -> str:
     if table["aic"].count() < 2:
         return ""
     best = table["aic"].idxmin()
