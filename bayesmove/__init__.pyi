@@ -1,6 +1,7 @@
 from .comparison.compare import compare as compare
 from .comparison.model_fit import ModelFit as ModelFit
 from .comparison.result import Comparison as Comparison
+from .comparison.storage import load as load
 from .description import Description as Description
 from .description import describe as describe
 from .errors import FitError as FitError

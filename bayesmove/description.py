@@ -102,6 +102,8 @@ class Description:
 
     def export(self, folder: str | PathLike[str], before: Tracks | None = None) -> list[Path]:
         """Write the JSON, the tables and the figures, replacing only an earlier export."""
+        from bayesmove.output.figures import rendered
+
         files: dict[str, Any] = {
             "description.txt": f"{self}\n",
             "description.json": to_json(self.to_dict()),
@@ -110,7 +112,9 @@ class Description:
         }
         if self.displacement:
             files["displacement.csv"] = self.displacement.table
-        files |= {f"{name}.png": figure for name, figure in self.figures(before).items()}
+        files |= {
+            f"{name}.png": rendered(figure, "png") for name, figure in self.figures(before).items()
+        }
         return write_folder(Path(folder), "description", files)
 
     def blocks(self, *, data_notes: bool = True) -> Iterator[Block]:

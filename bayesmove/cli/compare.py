@@ -1,6 +1,8 @@
 """`bayesmove compare` and `bayesmove demo`."""
 
 import re
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,16 +30,18 @@ def demo(seed: Seed = 0, out: Out = None, json: Json = False) -> None:
 
 @with_groups
 def compare(
+    context: typer.Context,
     files: Files,
     reading: Reading,
     processing: Processing,
     models: Annotated[
         str | None,
         typer.Option(
-            help="From power_law, exponential, truncated_power_law, mixture, mixture3, hmm."
+            help="From power_law, exponential, truncated_power_law, mixture, mixture3, hmm "
+            "and lognormal."
         ),
     ] = None,
-    xmin: Annotated[float | None, typer.Option(help="The smallest value kept.")] = None,
+    xmin: Annotated[str | None, typer.Option(help="The smallest value kept, or auto.")] = None,
     xmax: Annotated[str | None, typer.Option(help="The largest value kept, or max.")] = None,
     bin_width: Annotated[
         float | None, typer.Option(help="The resolution; 0 if continuous.")
@@ -45,6 +49,11 @@ def compare(
     angles: Annotated[str, typer.Option(help="fitted, uniform or none.")] = "fitted",
     by: Annotated[
         str | None, typer.Option(help="One comparison a group: a column, or animal.")
+    ] = None,
+    tail: Annotated[bool, typer.Option(help="Without --xmin, also compare the tail.")] = True,
+    bootstrap: Annotated[int, typer.Option(help="Resamples for the cut-off's interval and p.")] = 0,
+    leave_out: Annotated[
+        str | None, typer.Option(help="Also predict: animals, future, or both.")
     ] = None,
     scale: Annotated[float | None, typer.Option(help="The priors' reference length.")] = None,
     sampler: Annotated[str, typer.Option(help="How the posterior is drawn.")] = "nuts",
@@ -75,10 +84,17 @@ def compare(
         files, column=column, count=count, censored=censored, by=by, axis=axis, **reading.given()
     )
     samples = _samples(data, processing, speed, bouts, reversals, by)
-    options = {"models": models, "xmin": xmin, "bin_width": bin_width, "angles": angles}
+    options: dict[str, Any] = {
+        "models": models,
+        "tail": tail,
+        "bin_width": bin_width,
+        "angles": angles,
+    }
     options |= {"xmax": None if xmax is None else _number_or("max", xmax, "--xmax")}
     options |= {"scale": scale, "sampler": sampler, "draws": draws, "max_refits": max_refits}
-    options |= {"cores": cores, "seed": seed}
+    options |= {"xmin": None if xmin is None else _number_or("auto", xmin, "--xmin")}
+    options |= {"cores": cores, "seed": seed, "bootstrap": bootstrap}
+    options |= {"leave_out": _held_out_kinds(leave_out), "command": context.obj}
     if by:
         _compare_groups(samples, out, json, **options)
     else:
@@ -92,11 +108,18 @@ def _number_or(word: str, given: str, option: str) -> Any:
         raise InputError(f"{option} is {given!r}, but it must be a number or {word}.") from None
 
 
+def _held_out_kinds(text: str | None) -> list[str]:
+    kinds = re.findall(r"\w+", (text or "").lower().replace("both", "animals,future"))
+    if set(kinds) - {"animals", "future"}:
+        raise InputError(f"--leave-out is {text!r}. Choose from animals, future and both.")
+    return kinds
+
+
 def _check_out(out: Path | None) -> None:
-    from bayesmove.output.folder import COMPARISON_FILES, check_folder
+    from bayesmove.output.folder import check_comparison_folder
 
     if out:
-        check_folder(out, "comparison", COMPARISON_FILES)
+        check_comparison_folder(out)
 
 
 def _samples(
@@ -141,20 +164,41 @@ def _samples(
     return {name: sample(own) for name, own in (tracks.split() if by else {"": tracks}).items()}
 
 
-def _run(sample: "Steps | Values", **options: Any) -> "Comparison":
+def _run(
+    sample: "Steps | Values",
+    leave_out: Sequence[str] = (),
+    command: Sequence[str] = (),
+    **options: Any,
+) -> "Comparison":
     import bayesmove as bm
 
     result = bm.compare(sample, progress=True, **options)
     tell(result.data_notes)
+    if command:
+        result.provenance["command"] = shlex.join(["bayesmove", *command])
+    for kind in leave_out:
+        try:
+            hold_out = result.leave_future_out if kind == "future" else result.leave_one_animal_out
+            hold_out(progress=True)
+        except InputError as error:
+            # The comparison itself stands, and must not be lost.
+            tell([f"Skipped --leave-out {kind}. {error}"])
     return result
+
+
+def _text(result: "Comparison") -> str:
+    from bayesmove.output.layout import as_text
+    from bayesmove.output.summary import summary
+
+    return as_text(summary(result, data_notes=False))
 
 
 def _compare_one(sample: "Steps | Values", out: Path | None, json: bool, **options: Any) -> None:
     result = _run(sample, **options)
-    print(result.to_json() if json else result.summary(data_notes=False).to_text(), flush=True)
+    print(result.to_json() if json else _text(result), flush=True)
     if out:
         result.export(out)
-        tell([f"Wrote the result, tables and figures to {out}."])
+        tell([f"Wrote the result, report, tables and figures to {out}."])
     if result.table["failure"].notna().all():
         raise typer.Exit(1)
 
@@ -176,7 +220,7 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
         compared[name] = sample
         entries.append({"group": name} | result.to_dict())
         if not json:
-            print(f"=== {name} ===\n\n{result.summary(data_notes=False).to_text()}\n", flush=True)
+            print(f"=== {name} ===\n\n{_text(result)}\n", flush=True)
         if out:
             # Numbered, since names can clash once they are made safe for a path.
             result.export(out / f"{number}-{re.sub(r'[^\w-]+', '_', name)[:60]}")
@@ -184,8 +228,9 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
         raise InputError(next(iter(errors.values())))
     test = None
     try:
+        lower = options["xmin"] if isinstance(options["xmin"], float) else 0.0
         upper = options["xmax"] if isinstance(options["xmax"], float) else float("inf")
-        found = bm.homogeneity(compared, options["xmin"] or 0.0, upper)
+        found = bm.homogeneity(compared, lower, upper)
         test = {"statistic": found.statistic, "df": found.df, "p_value": found.p_value}
         if not json:
             print(as_text([str(found)]))

@@ -8,11 +8,12 @@ import typer
 
 from bayesmove.cli.compare import compare, demo
 from bayesmove.cli.describe import describe
+from bayesmove.cli.report import report
 from bayesmove.cli.simulate import simulate
 from bayesmove.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, compare, describe, simulate):
+for command in (demo, compare, describe, simulate, report):
     app.command()(command)
 
 
@@ -37,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="bayesmove")
+        app(arguments, prog_name="bayesmove", obj=sys.argv[1:] if arguments is None else arguments)
     except (InputError, OSError) as error:
         print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
         raise SystemExit(2) from None

@@ -9,6 +9,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 from arviz_stats.utils import ELPDDataLOO
+from scipy.special import ndtri
 
 from bayesmove.errors import FitError, InputError
 from bayesmove.models.base import Point
@@ -18,6 +19,7 @@ from bayesmove.models.pymc_model import build_pymc_model
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.information import sum_and_error
 from bayesmove.scores.pointwise import HIGH_PARETO_K, score_pointwise
+from bayesmove.scores.residuals import loo_ranks, ranks
 from bayesmove.scores.standing import Bayesian, Standing
 from bayesmove.tracks.samples import Steps
 
@@ -45,7 +47,7 @@ class ModelFit:
         """The maximum-likelihood point by parameter, just inside any boundary that it runs to."""
         if self._standing.classical is None:
             raise FitError(f"{self.name} has no maximum: {self.failure}.")
-        point = self._standing.compiled.as_point(self._standing.classical.maximum.values.copy())
+        point = self._standing.layout.as_point(self._standing.classical.maximum.values.copy())
         return {name: value[()] for name, value in point.items()}
 
     @property
@@ -58,16 +60,17 @@ class ModelFit:
     @cached_property
     def posterior(self) -> xr.DataTree:
         """Draws, sampler statistics and, unless it is huge, the pointwise log-likelihood."""
-        chains, compiled = self._bayesian.chains, self._standing.compiled
+        chains, layout = self._bayesian.chains, self._standing.layout
         groups: dict[str, Any] = {
-            "posterior": compiled.as_point(chains.values.copy()),
+            "posterior": layout.as_point(chains.values.copy()),
             "sample_stats": {
                 _ARVIZ_NAMES.get(key, key): each for key, each in chains.stats.items()
             },
         }
-        dims = {each.name: ["component"] for each in compiled.parameters if each.shape}
+        groups["log_prior"] = {"prior": self._bayesian.log_prior.reshape(chains.values.shape[:2])}
+        dims = {each.name: ["component"] for each in layout.parameters if each.shape}
         if self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE:
-            terms = compiled.model.terms(self._standing.draws, self._observations)
+            terms = layout.model.terms(self._standing.draws, self._observations)
             pointwise = np.hstack([self._each_observation(t.joint, t.rows) for t in terms])
             groups["log_likelihood"] = {"y": pointwise.reshape(*chains.values.shape[:2], -1)}
             groups["observed_data"] = {"y": self._each_observation(self._observations.length)}
@@ -98,10 +101,7 @@ class ModelFit:
     def pointwise(self) -> pd.DataFrame:
         """Scores for each step, or for one copy of each distinct value."""
         scores, observations = self._bayesian.scores, self._observations
-        sample = observations.sample
-        columns = {
-            "animal": None if sample.animals is None else sample.animals[observations.index],
-            "row": sample.rows[observations.index],
+        columns = self._places | {
             "length": observations.length,
             "angle": observations.angle,
             "count": observations.scored_count.astype(int),
@@ -113,19 +113,46 @@ class ModelFit:
         }
         return pd.DataFrame(columns)
 
+    def residuals(self) -> pd.DataFrame:
+        """Where each length lies in its forecast, given the earlier steps.
+
+        `residual` is the normal quantile of that at the maximum-likelihood point: the
+        pseudo-residual. `loo_pit` is P(X ≤ length) under the posterior without its own term. A
+        binned or censored length gets the middle of its range.
+        """
+        model, observations = self._standing.model, self._observations
+        frame = pd.DataFrame(self._places | {"length": observations.length})[
+            observations.has_length
+        ]
+        fitted = ranks(model, self.mle, observations)
+        left_out = loo_ranks(
+            model, self._standing.layout.as_point(self._bayesian.chains.flat), observations
+        )
+        return frame.assign(
+            count=fitted.count.astype(int),
+            residual=-ndtri((fitted.low + fitted.high) / 2),
+            loo_pit=1 - (left_out.low + left_out.high) / 2,
+        )
+
     def states(self) -> pd.DataFrame:
         """Each step's state probabilities, with 95% posterior intervals, and the Viterbi path."""
         model, steps = self._standing.model, self._observations.sample
         if not (model.has_memory and isinstance(steps, Steps)):
             raise InputError(f"{self.name} has no sequence of hidden states.")
-        draws = self._standing.compiled.as_point(self._bayesian.chains.flat)
+        draws = self._standing.layout.as_point(self._bayesian.chains.flat)
         return steps.to_frame().assign(**model.states(draws, self.mle, self._observations))
 
     @cached_property
     def _pareto_k(self) -> np.ndarray:
         """For every row. The table needs it only where the weights are uneven."""
         terms = self._standing.model.terms(self._standing.draws, self._observations)
-        return score_pointwise(terms, self._observations.scored_count > 0, smooth_all=True).pareto_k
+        return score_pointwise(terms, self._observations.scored_count, smooth_all=True).pareto_k
+
+    @property
+    def _places(self) -> dict[str, Any]:
+        sample, index = self._observations.sample, self._observations.index
+        animals = None if sample.animals is None else sample.animals[index]
+        return {"animal": animals, "row": sample.rows[index]}
 
     @property
     def _bayesian(self) -> Bayesian:

@@ -1,66 +1,59 @@
 """The result of `compare`."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import asdict
-from importlib.metadata import version
-from os import PathLike
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from bayesmove.arrays import FloatArray
+from bayesmove.comparison.fitting import Settings
 from bayesmove.comparison.model_fit import ModelFit
-from bayesmove.observations.observations import Observations
-from bayesmove.output.folder import write_folder
+from bayesmove.inference.compiled import compile_model
+from bayesmove.inference.maximum import profile_curves
+from bayesmove.models.data import Data
+from bayesmove.output import fit_plots
+from bayesmove.output.folder import REPORT, write_folder, write_page
+from bayesmove.output.layout import as_html, as_text
+from bayesmove.output.progress import progress_display
+from bayesmove.output.report import report_files, report_page
 from bayesmove.output.strict_json import plain, to_json
-from bayesmove.output.summary import Summary
-from bayesmove.output.survival import plot_survival
-from bayesmove.scores.remarks import remarks
+from bayesmove.output.summary import summary
+from bayesmove.scores.findings import Findings
+from bayesmove.scores.holdout import animal_folds, future_fold, holdout_table
+from bayesmove.scores.refits import Refitter
 from bayesmove.scores.standing import Standing
-from bayesmove.scores.table import model_table, parameter_table
-from bayesmove.scores.verdict import reach_verdict
+from bayesmove.scores.table import vuong
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+type PathName = str | os.PathLike[str]
 
 
-class Comparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Findings):
     """Every model's fit to one set of observations. Index it by a model's name.
 
-    Attributes:
-        table: A row for each model, the best by LOO first.
-        parameters: The MLE and profile interval beside the posterior mean and interval.
-        verdict: The conclusion, as fields and as text.
-        notes: What was done to the data, and what to know about each fit.
-        observations: What was scored, and what was left out.
+    Its tables and verdict are described in `Findings`.
     """
 
-    def __init__(
-        self,
-        standings: dict[str, Standing],
-        observations: Observations,
-        notes: list[str],
-        seed: int,
-        *,
-        xmin_was_given: bool,
-    ) -> None:
-        self.observations = observations
-        self.seed = int(seed)
-        self.table = model_table(standings, observations)
-        self._standings = {name: standings[name] for name in self.table.index}
-        self._fits = {name: ModelFit(each, observations) for name, each in self._standings.items()}
-        self.parameters = parameter_table(self._standings)
-        self.verdict = reach_verdict(
-            self.table, self._standings, observations, xmin_was_given=xmin_was_given
-        )
-        self._remarks = [
-            text for each in self._standings.values() for text in remarks(each, observations)
-        ]
-        self.data_notes = [*observations.notes, *notes]
-        self.notes = [*self.data_notes, *self._remarks]
+    tail: "Comparison | None" = field(default=None)
 
     @property
     def n(self) -> int:
         """The number of values or step lengths scored."""
         return self.observations.n
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done to the data, and what to know about each fit."""
+        return [*self.data_notes, *self.remarks]
 
     def __getitem__(self, name: str) -> ModelFit:
         if name not in self._fits:
@@ -68,16 +61,33 @@ class Comparison:
         return self._fits[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._fits)
+        return iter(self.standings)
+
+    def vuong(self, first: str, second: str) -> tuple[float, float]:
+        """Vuong's z, positive if `first` has the higher likelihood, and p. NaN if nested."""
+        one, other = (self.standings[self[name].name] for name in (first, second))
+        return vuong(one, other, self.observations)
+
+    def leave_one_animal_out(self, *, progress: bool = False) -> pd.DataFrame:
+        """Each model's elpd for whole animals that it has not seen: one refit for each animal."""
+        return self._hold_out("animals", animal_folds(self.observations), progress)
+
+    def leave_future_out(self, start: float = 0.5, *, progress: bool = False) -> pd.DataFrame:
+        """Each model's elpd for the steps after a share of each track, each from those before."""
+        return self._hold_out("future", future_fold(self.observations, start), progress)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything in the tables, with None for what is missing or unbounded."""
         observations, support = self.observations, self.observations.support
         models = self.table.to_dict("index")
+        for name, row in self.contrast.to_dict("index").items():
+            models[name] |= {"contrast": row, "checks": {}, "parameters": {}}
+        for (name, label), row in self.checks.to_dict("index").items():
+            models[name]["checks"][label] = row
         for (name, label), row in self.parameters.to_dict("index").items():
             row["ci"] = [row.pop("ci_low"), row.pop("ci_high")]
             row["interval"] = [row.pop("interval_low"), row.pop("interval_high")]
-            models[name].setdefault("parameters", {})[label] = row
+            models[name]["parameters"][label] = row
         return plain(
             {
                 "n": self.n,
@@ -91,43 +101,92 @@ class Comparison:
                 "scale": observations.scale,
                 "left_out": observations.left_out,
                 "models": models,
-                "tail": None,
+                "cutoff": self.cutoff and asdict(self.cutoff),
+                "tail": self.tail and self.tail.to_dict(),
+                "held_out": {kind: each.to_dict("index") for kind, each in self.held_out.items()},
                 "verdict": asdict(self.verdict),
                 "notes": self.notes,
-                "seed": self.seed,
-                "bayesmove": version("bayesmove"),
+                "provenance": self.provenance,
             }
         )
 
     def to_json(self) -> str:
         return to_json(self.to_dict())
 
-    def plot_survival(self, ax: Axes | None = None) -> Figure:
+    def plot_survival(self, ax: "Axes | None" = None) -> "Figure":
         """The observed survival curve on log–log axes, with every fit and its posterior band."""
-        return plot_survival(self._standings, self.observations, ax)
+        return fit_plots.plot_survival(self, ax)
 
-    def export(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write the JSON, the tables and the survival plot, replacing only an earlier export."""
-        files: dict[str, Any] = {
-            "summary.txt": f"{self}\n",
-            "table.csv": self.table.reset_index(),
-            "parameters.csv": self.parameters.reset_index(),
-            **dict.fromkeys(["survival.png", "survival.pdf"], self.plot_survival()),
-            "result.json": self.to_json(),
-        }
-        for name, each in self._standings.items():
+    def figures(self) -> dict[str, "Figure"]:
+        """Every figure of the report, by name."""
+        self._add_profiles()
+        return fit_plots.all_figures(self)
+
+    def report(self, path: PathName, *, overwrite: bool = False) -> Path:
+        """Write one self-contained HTML page. Unasked, it replaces only an earlier report."""
+        return write_page(Path(path), report_page(self, self.figures()), overwrite)
+
+    def save(self, folder: PathName) -> Path:
+        """Store the whole result for `load`, replacing only an earlier one."""
+        # Storage knows this class, so it cannot be imported first.
+        from bayesmove.comparison.storage import save
+
+        self._add_profiles()
+        save(self, Path(folder))
+        return Path(folder)
+
+    def export(self, folder: PathName, *, save: bool = True) -> list[Path]:
+        """Save the result, and write its report, tables and figures beside it."""
+        files = report_files(self, self.figures())
+        for name, each in self.standings.items():
             if each.model.has_memory and each.bayesian:
                 files[f"{name}_states.csv"] = self[name].states()
-        return write_folder(Path(folder), "comparison", files)
-
-    def summary(self, *, data_notes: bool = True) -> Summary:
-        notes = self.data_notes if data_notes else []
-        return Summary(
-            self.observations, notes, self.table, self.parameters, self._remarks, self.verdict
-        )
+        if save:
+            self.save(folder)
+        return write_folder(Path(folder), REPORT, files)
 
     def __repr__(self) -> str:
-        return self.summary().to_text()
+        return as_text(summary(self))
 
     def _repr_html_(self) -> str:
-        return self.summary().to_html()
+        return as_html(summary(self))
+
+    @cached_property
+    def _fits(self) -> dict[str, ModelFit]:
+        return {name: ModelFit(each, self.observations) for name, each in self.standings.items()}
+
+    def _add_profiles(self) -> None:
+        """Only figures need the curves, but a saved result must give them without a refit."""
+        for each in self.standings.values():
+            if each.classical and each.bayesian and not each.classical.profiles:
+                compiled = compile_model(each.model, Data.of(self.observations))
+                maximum, draws = each.classical.maximum, each.bayesian.chains.flat
+                with threadpool_limits(1):
+                    curves = profile_curves(compiled, self.observations, maximum, draws)
+                each.classical.profiles.update(curves)
+        if self.tail:
+            self.tail._add_profiles()
+
+    def _hold_out(self, kind: str, folds: dict[str, FloatArray], progress: bool) -> pd.DataFrame:
+        settings = Settings(0, 0, self.provenance["options"]["seed"], os.cpu_count() or 1)
+
+        def refitter(standing: Standing) -> Refitter:
+            assert standing.classical
+            assert standing.bayesian
+            maximum, rng = standing.classical.maximum, settings.rng(standing.model.name, kind)
+            compiled = compile_model(standing.model, Data.of(self.observations))
+            compiled, draws = (
+                compiled.centred(maximum.has_spare_component),
+                standing.bayesian.chains.flat,
+            )
+            return Refitter(compiled, self.observations, draws, maximum.peaks, rng, settings.cores)
+
+        with threadpool_limits(1), progress_display(progress) as show:
+            self.held_out[kind] = holdout_table(
+                self.standings,
+                self.observations,
+                folds,
+                refitter,
+                lambda name, share: show(name, f"leaving out {kind}", share),
+            )
+        return self.held_out[kind]

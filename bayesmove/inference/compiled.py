@@ -1,6 +1,6 @@
 """A model's log density and gradient as one compiled function, shared by all data sets."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +12,12 @@ from pytensor.graph import graph_replace
 
 from bayesmove.arrays import FloatArray
 from bayesmove.inference import native
-from bayesmove.models.base import Model, Point
+from bayesmove.models.base import Model
 from bayesmove.models.data import Data
+from bayesmove.models.layout import Layout, split
 from bayesmove.models.parameters import Parameter
 from bayesmove.models.pymc_model import PymcModel, build_pymc_model
-from bayesmove.models.symbolic import INTERPRETED, Tensor, evaluate, leaves, map_arrays
+from bayesmove.models.symbolic import INTERPRETED, Tensor, leaves, map_arrays
 
 type Density = Callable[[FloatArray], tuple[float, FloatArray]]
 
@@ -44,8 +45,8 @@ class Posterior:
         ]
 
 
-@dataclass(frozen=True)
-class Compiled:
+@dataclass(frozen=True, eq=False)
+class Compiled(Layout):
     """Evaluates a model at *values* or at a *position*.
 
     Values are all the parameters in one flat vector, in the user's units. A position is the
@@ -53,9 +54,6 @@ class Compiled:
     because compiling costs more than fitting.
     """
 
-    model: Model
-    parameters: list[Parameter]
-    n_positions: int
     _function: Callable[..., Any]
     _address: int
     _to_positions: Callable[..., FloatArray]
@@ -68,13 +66,9 @@ class Compiled:
         """
         return replace(self, is_centred=is_centred)
 
-    @property
-    def labels(self) -> list[str]:
-        return [label for each in self.parameters for label in each.labels]
-
     def likelihood(self, data: Data) -> Density:
         """The log-likelihood and its gradient, as a function of the values."""
-        program, start = self._program([(1, data)]), np.zeros(1 + self.n_positions)
+        program, start = self._program([(1, data)]), np.zeros(1 + self.n_free)
 
         def density(values: FloatArray) -> tuple[float, FloatArray]:
             results = native.run(program, np.concatenate([start, values]))
@@ -99,25 +93,6 @@ class Compiled:
         with np.errstate(all="ignore"):
             return self._to_positions(values, scale, float(self.is_centred))
 
-    def relabel(self, values: FloatArray) -> FloatArray:
-        """The values with components in their reported order."""
-        if self.model.ordered_by is None:
-            return values
-        return self.as_values(evaluate(self.model.relabel, self.as_point(values)))
-
-    def as_point(self, values: FloatArray) -> Point:
-        return _split(self.parameters, values)
-
-    def as_values(self, point: Point) -> FloatArray:
-        parts = [np.asarray(point[each.name], float) for each in self.parameters]
-        return np.concatenate(
-            [
-                p if each.shape else p[..., None]
-                for p, each in zip(parts, self.parameters, strict=True)
-            ],
-            axis=-1,
-        )
-
 
 def compile_model(model: Model, data: Data) -> Compiled:
     """Compile once in a process for each kind of data. PyTensor also keeps the code on disk."""
@@ -127,12 +102,10 @@ def compile_model(model: Model, data: Data) -> Compiled:
             _compiled.clear()
         built = build_pymc_model(model, data)
         parameters = model.parameters(data)
-        n_positions = sum(each.n_free for each in parameters)
         function = _compile_density(model, built, parameters)
         _compiled[key] = Compiled(
             model,
             parameters,
-            n_positions,
             function,
             native.address_of(function),
             _position_function(model, built, parameters),
@@ -156,7 +129,7 @@ def _compile_density(
     restrictions = [each for each in pymc_model.potentials if each.name != "likelihood"]
     log_prior = pymc_model.logp([*pymc_model.free_RVs, *restrictions])
     sampled = pymc_model.replace_rvs_by_values(list(built.point.values()))
-    pieces = _split(parameters, position, [each.n_free for each in parameters])
+    pieces = split(parameters, position, [each.n_free for each in parameters])
     uncentred = graph_replace(
         sampled, dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
     )
@@ -166,7 +139,7 @@ def _compile_density(
         [log_prior, *sampled], dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
     )
     chosen = pt.switch(is_posterior, pt.concatenate([each.ravel() for each in sampled]), values)
-    point = _split(parameters, chosen)
+    point = split(parameters, chosen)
     log_likelihood = graph_replace(
         built.log_likelihood, {built.point[name]: point[name] for name in point}
     )
@@ -207,12 +180,11 @@ def _position_function(
     model: Model, built: PymcModel, parameters: list[Parameter]
 ) -> Callable[..., FloatArray]:
     values, scale, is_centred = pt.matrix("values"), pt.scalar("scale"), pt.scalar("is_centred")
-    point = _split(parameters, values)
+    point = split(parameters, values)
     weights = model.centring_weights(point)
     columns = []
     for each, free in zip(parameters, built.pymc.free_RVs, strict=True):
-        value = point[each.name] * scale if each.domain.per_length else point[each.name]
-        value = each.prior.from_parameter(value)
+        value = each.prior.from_parameter(each.domain.scaled(point[each.name], scale))
         if (transform := built.pymc.rvs_to_transforms[free]) is not None:
             value = transform.forward(value, *free.owner.inputs)
         if each.name in weights:
@@ -233,11 +205,3 @@ def _lean(vector: Tensor, weights: Tensor) -> Tensor:
     ridge that a mixture has when the data need only one component.
     """
     return ((weights - 1 / vector.shape[-1]) * vector).sum(axis=-1, keepdims=True)
-
-
-def _split(parameters: list[Parameter], flat: Tensor, sizes: Sequence[int] = ()) -> Point:
-    point, start = {}, 0
-    for each, size in zip(parameters, sizes or [len(p.labels) for p in parameters], strict=True):
-        point[each.name] = flat[..., start : start + size] if each.shape else flat[..., start]
-        start += size
-    return point

@@ -113,3 +113,21 @@ def _distinct(peaks: list[Peak]) -> list[Peak]:
         if np.isfinite(height) and (not kept or kept[-1][1] - height > 1e-4):
             kept.append((point, height))
     return kept
+
+
+def profile_curves(
+    compiled: Compiled, observations: Observations, maximum: Maximum, draws: FloatArray
+) -> dict[str, FloatArray]:
+    """By label, values across the posterior and the profile log-likelihood, less its top."""
+    surface = Surface(compiled, observations)
+    points = [surface.to_coordinates(values) for values in maximum.peaks]
+    profiler = Profiler(surface, [(point, surface(point)[0]) for point in points])
+    curves = {}
+    for index, (label, domain) in enumerate(zip(compiled.labels, surface.domains, strict=True)):
+        # Quantiles follow the posterior's shape, and the even grid reaches its thin tails.
+        inner = np.quantile(draws[:, index], np.linspace(0.001, 0.999, 9))
+        first, last = domain.to_coordinate(inner[[0, -1]])
+        outer = domain.to_value(np.linspace(first, last, 12))
+        values = np.unique([*inner[1:-1], *outer])
+        curves[label] = np.array([values, profiler.curve(index, values) - maximum.loglik])
+    return curves

@@ -56,6 +56,7 @@ class Chains:
         values: (chains, draws, values) in the user's units, with components in order.
         stats: The sampler's statistics, each (chains, draws).
         ess: The smallest bulk effective sample size over the parameters.
+        mode: The values at the most massive posterior mode.
         attempts: How many runs were needed.
     """
 
@@ -66,6 +67,7 @@ class Chains:
     ess_tail: float
     divergences: int
     attempts: int
+    mode: FloatArray
 
     @property
     def flat(self) -> FloatArray:
@@ -98,7 +100,7 @@ def sample_posterior(
         pooled = {name: np.concatenate([run[name] for run in runs], axis=1) for name in runs[0]}
         thin = pooled["position"].shape[1] // draws
         stats = {name: each[:, ::thin] for name, each in pooled.items()}
-        positions = stats.pop("position").reshape(-1, compiled.n_positions)
+        positions = stats.pop("position").reshape(-1, compiled.n_free)
         values = compiled.relabel(compiled.to_values(positions, Data.of(observations, slice(1))))
         _refuse_collapse(values, Surface(compiled, observations))
         by_parameter = values.reshape(CHAINS, draws, -1).transpose(2, 0, 1)
@@ -110,6 +112,7 @@ def sample_posterior(
             ess_tail=float(np.min(array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95)))),
             divergences=int(pooled["diverging"].sum()),
             attempts=attempt,
+            mode=compiled.to_values(modes[0].position[None], Data.of(observations, slice(1)))[0],
         )
         share_divergent = pooled["diverging"].mean()
         if not (complaints := _complaints(chains, share_divergent, standard)):

@@ -42,6 +42,20 @@ class Profiler:
         )
         return low, high
 
+    def curve(self, index: int, values: FloatArray) -> FloatArray:
+        """The profile log-likelihood at rising values of one number."""
+        surface = self.surface
+        targets = np.clip(surface.domains[index].to_coordinate(values), *surface.box[index])
+        middle = int(np.searchsorted(targets, surface.linked(self.best, index)[0]))
+        heights = np.full(len(values), -np.inf)
+        for outwards in (range(middle, len(values)), range(middle - 1, -1, -1)):
+            point = self.best
+            for i in outwards:
+                found = [self._hold(index, targets[i], each) for each in (point, *self.nearby[1:])]
+                proper = [peak for peak in found if not surface.has_collapsed(*peak)]
+                point, heights[i] = max(proper, key=lambda peak: peak[1], default=(point, np.nan))
+        return heights
+
     def _limit(self, index: int, side: int) -> float | None:
         surface, sign = self.surface, 2 * side - 1
         edge = surface.box[index, side]

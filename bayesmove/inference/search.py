@@ -24,10 +24,15 @@ class Surface:
     Shares have a coordinate each too, the log of an unnormalised weight.
     """
 
-    def __init__(self, compiled: Compiled, observations: Observations) -> None:
+    def __init__(
+        self, compiled: Compiled, observations: Observations, replicate: Observations | None = None
+    ) -> None:
+        """A `replicate` is fitted in place of the observations, within their box."""
         self.compiled = compiled
         self.observations = observations
-        self._likelihood = compiled.likelihood(Data.of(observations))
+        self._likelihood = compiled.likelihood(
+            Data.of(observations) if replicate is None else Data.of(replicate, like=observations)
+        )
         self.domains = [each.domain for each in compiled.parameters for _ in each.labels]
         ends = np.cumsum([len(each.labels) for each in compiled.parameters])
         self._blocks = [

@@ -8,12 +8,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pytensor.tensor as pt
 
-from bayesmove.arrays import FloatArray
+from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.models.data import Bounds, Data
 from bayesmove.models.formulas import log_von_mises
 from bayesmove.models.parameters import KAPPA_PARAMETER, Parameter, Prior
 from bayesmove.models.symbolic import Tensor, evaluate
 from bayesmove.observations.observations import Observations
+from bayesmove.observations.support import Support
+from bayesmove.simulate.walks import turns
 
 # Parameter values by name. Leading axes broadcast against x; a vector's entries come last.
 type Point = dict[str, Any]
@@ -38,6 +40,8 @@ class Model(ABC):
         contains: The models that are special cases or limits of this one.
         levy_exponent: The parameter that must lie in (1, 3] for a Lévy walk, if there is one.
         singular_at_zero: Whether the support must start above zero.
+        is_look_alike: Whether its tail can pass for a power law, so that it is tried before a
+            tail alone may support a Lévy walk.
         has_memory: Whether a step depends on earlier ones, so that data must be a sequence.
         ordered_by: The vector whose descending order numbers the components, if there are any.
     """
@@ -49,6 +53,7 @@ class Model(ABC):
     contains: ClassVar[frozenset[str]] = frozenset()
     levy_exponent: ClassVar[str | None] = None
     singular_at_zero: ClassVar[bool] = False
+    is_look_alike: ClassVar[bool] = False
     has_memory: ClassVar[bool] = False
     ordered_by: ClassVar[str | None] = None
 
@@ -124,10 +129,41 @@ class Model(ABC):
         self, x: FloatArray, point: Point, observations: Observations
     ) -> FloatArray:
         """P(length_t > x_t | earlier steps) for each row t."""
-        bounds = Bounds.of(observations.support)
         parts = np.array_split(x, len(x) // 10_000 + 1)
-        logs = [evaluate(self.log_survival, part, bounds, point) for part in parts]
-        return np.exp(np.concatenate(logs))
+        return np.concatenate([self.survival(part, observations.support, point) for part in parts])
+
+    def survival(self, x: FloatArray, support: Support, point: Point) -> FloatArray:
+        return np.exp(evaluate(self.log_survival, x, Bounds.of(support), point))
+
+    def simulate(
+        self, point: Point, support: Support, restarts: BoolArray, rng: np.random.Generator
+    ) -> tuple[FloatArray, FloatArray]:
+        """A length, before any binning, and a turn for each item of `restarts`."""
+        survival = 1 - rng.random(len(restarts))
+        lengths = self.inverse_survival(survival, support.lower, support.upper, point)
+        if lengths is None:
+            lengths = self._tabulated_inverse(survival, support, point)
+        return lengths, turns(point.get("kappa", 0.0), len(restarts), rng)
+
+    def _tabulated_inverse(
+        self, survival: FloatArray, support: Support, point: Point
+    ) -> FloatArray:
+        """Good to about 1e-4 in probability: ample for checks, and far quicker than exact."""
+        span = support.upper - support.lower
+
+        def hazards(logs: FloatArray) -> tuple[FloatArray, FloatArray]:
+            # The log of the cumulative hazard is nearly straight against log(x - lower).
+            x = support.lower + 1 / (np.exp(-logs) + 1 / span)
+            beyond = np.clip(np.nan_to_num(self.survival(x, support, point)), 1e-300, 1 - 1e-16)
+            return np.maximum.accumulate(np.log(-np.log(beyond))), logs
+
+        wanted = np.log(-np.log(np.minimum(survival, 1 - 1e-16)))
+        coarse = np.log(support.lower or 1.0) + np.concatenate(
+            [np.arange(-25, 40), 2 ** np.arange(5.5, 9.5, 0.5)]
+        )
+        low, high = np.interp([wanted.min(), wanted.max()], *hazards(coarse))
+        logs = np.interp(wanted, *hazards(np.linspace(low - 1, high + 1, 300)))
+        return support.lower + 1 / (np.exp(-logs) + 1 / span)
 
     def states(self, draws: Point, estimate: Point, observations: Observations) -> dict[str, Any]:
         """Columns that describe each step's hidden state. Empty if the model has none."""

@@ -7,6 +7,7 @@ from bayesmove.models.base import Model
 from bayesmove.models.data import Data
 from bayesmove.models.exponential import Exponential
 from bayesmove.models.hmm import HiddenMarkov
+from bayesmove.models.lognormal import Lognormal
 from bayesmove.models.mixture import Mixture, Mixture3
 from bayesmove.models.power_law import PowerLaw
 from bayesmove.models.truncated_power_law import TruncatedPowerLaw
@@ -19,7 +20,7 @@ DEFAULT_MODELS: tuple[Model, ...] = (
     Mixture(),
     HiddenMarkov(),
 )
-MODELS = {model.name: model for model in (*DEFAULT_MODELS, Mixture3())}
+MODELS = {model.name: model for model in (*DEFAULT_MODELS, Mixture3(), Lognormal())}
 
 
 def find_model(name: str) -> Model:
@@ -48,7 +49,7 @@ def choose_models(
         for model in models:
             if obstacle := _obstacle(model, observations):
                 raise InputError(f"{model.name} {obstacle}")
-    _require_enough(models, observations)
+    require_enough(models, observations)
     return models, notes
 
 
@@ -60,7 +61,7 @@ def _obstacle(model: Model, observations: Observations) -> str | None:
     return None
 
 
-def _require_enough(models: list[Model], observations: Observations) -> None:
+def require_enough(models: list[Model], observations: Observations) -> None:
     data = Data.of(observations, slice(1))
     sizes = {model.name: sum(each.n_free for each in model.parameters(data)) for model in models}
     largest = max(sizes, key=sizes.__getitem__)

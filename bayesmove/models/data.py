@@ -46,13 +46,16 @@ class Data(NamedTuple):
     angles: Angles
 
     @classmethod
-    def of(cls, observations: Observations, rows: slice = slice(None)) -> "Data":
+    def of(
+        cls, observations: Observations, rows: slice = slice(None), like: Observations | None = None
+    ) -> "Data":
+        """With `like`, the arrays suit a function that was compiled for those observations."""
         length = observations.length[rows]
         has_length = observations.has_length[rows]
         angle = observations.angle[rows]
         with_angles = observations.angles != "none"
         starts = observations.starts_segment
-        is_censored = observations.censored.any()
+        is_censored = (like or observations).censored.any()
         return cls(
             length=np.where(has_length, length, observations.support.xmin),
             has_length=has_length.astype(float),

@@ -8,7 +8,7 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesmove.arrays import FloatArray, IntArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.models.base import Point, Terms, against_rows, as_draws, chunks
 from bayesmove.models.data import Data
 from bayesmove.models.forward_backward import ChainLikelihood, backward_each, forward_each
@@ -17,6 +17,7 @@ from bayesmove.models.parameters import PROBABILITY, Parameter, Prior
 from bayesmove.models.partitions import by_thresholds
 from bayesmove.models.symbolic import Tensor, evaluate
 from bayesmove.observations.observations import Observations
+from bayesmove.simulate.phases import two_phases
 
 _SWITCH_PRIOR = Prior("switch ~ Beta(1, 1)", lambda shape: pm.Beta.dist(1, 1, shape=shape))
 # Running means over these many steps reveal long phases that single steps do not.
@@ -44,6 +45,7 @@ class HiddenMarkov(Mixture):
     name = "hmm"
     description = "a two-state hidden Markov model"
     contains = frozenset({"exponential", "mixture"})
+    is_look_alike = False
     has_memory = True
 
     def mixing_parameter(self) -> Parameter:
@@ -58,6 +60,11 @@ class HiddenMarkov(Mixture):
 
     def transition(self, point: Point) -> Tensor:
         return np.eye(2) + point["switch"][..., None] * np.array([[-1.0, 1.0], [1.0, -1.0]])
+
+    def draw_components(
+        self, point: Point, restarts: BoolArray, rng: np.random.Generator
+    ) -> IntArray:
+        return two_phases(point["switch"], restarts, rng)
 
     def log_emissions(self, point: Point, data: Data) -> Tensor:
         """log p(length_t, angle_t | state), with states and rows as the last two axes."""

@@ -8,7 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesmove.arrays import IntArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.models.base import Model, Point
 from bayesmove.models.data import Bounds, Data
 from bayesmove.models.exponential import Exponential
@@ -18,6 +18,7 @@ from bayesmove.models.parameters import RATE_PARAMETER, SHARES, Parameter, Prior
 from bayesmove.models.partitions import partitions
 from bayesmove.models.symbolic import Tensor
 from bayesmove.observations.observations import Observations
+from bayesmove.observations.support import Support
 
 _WEIGHT_PRIOR = Prior(
     "weight ~ Dirichlet(1, …, 1)", lambda shape: pm.Dirichlet.dist(np.ones(shape))
@@ -34,6 +35,7 @@ class Mixture(Model):
     name = "mixture"
     description = "a mixture of two exponentials"
     contains = frozenset({"exponential"})
+    is_look_alike = True
     ordered_by = "rate"
     n_components: ClassVar[int] = 2
     component: ClassVar[Model] = Exponential()
@@ -70,6 +72,18 @@ class Mixture(Model):
             "weight": sizes / sizes.sum(),
         }
 
+    def simulate(
+        self, point: Point, support: Support, restarts: BoolArray, rng: np.random.Generator
+    ) -> tuple[FloatArray, FloatArray]:
+        which = self.draw_components(point, restarts, rng)
+        own = {name: vector[which] for name, vector in point.items()}
+        return self.component.simulate(own, support, restarts, rng)
+
+    def draw_components(
+        self, point: Point, restarts: BoolArray, rng: np.random.Generator
+    ) -> IntArray:
+        return np.searchsorted(np.cumsum(point["weight"][:-1]), rng.random(len(restarts)))
+
     def each_component(self, formula: Callable[[Point], Tensor], point: Point) -> list[Tensor]:
         """A formula at each component's own parameters."""
         return [
@@ -101,4 +115,5 @@ class Mixture3(Mixture):
     name = "mixture3"
     description = "a mixture of three exponentials"
     contains = frozenset({"exponential", "mixture"})
+    is_look_alike = False
     n_components = 3

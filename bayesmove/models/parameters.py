@@ -44,6 +44,16 @@ class Domain:
         """Finite values, as good as the domain's ends for these data."""
         return max(self.low, -1e6), min(self.high, 1e6)
 
+    def scaled(self, value: Tensor, scale: Tensor) -> Tensor:
+        """The value in units of the reference length, in which priors are stated."""
+        return value * scale if self.per_length else value
+
+    def unscaled(self, value: Tensor, scale: Tensor) -> Tensor:
+        return value / scale if self.per_length else value * 1.0
+
+    def scaled_name(self, name: str) -> str:
+        return f"{name} × scale" if self.per_length else name
+
     def holds(self, value: Tensor) -> Tensor:
         above = value >= self.low if self.closed else value > self.low
         return above & (value <= self.high) & (value < np.inf)

@@ -66,7 +66,7 @@ def _as_prior(model: Model, parameter: Parameter, distribution: Any) -> Prior:
             f"{subject} puts {outside:.0%} of its mass on impossible values: {parameter.name} "
             f"must be {parameter.domain}. Narrow it, or use pm.Truncated."
         )
-    variable = parameter.name + (" × scale" if parameter.domain.per_length else "")
+    variable = parameter.domain.scaled_name(parameter.name)
     return Prior(
         f"{variable} ~ {str_for_dist(distribution).split('~')[-1].strip()}",
         lambda shape: change_dist_size(distribution, () if distribution.ndim else shape),

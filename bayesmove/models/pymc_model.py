@@ -35,7 +35,7 @@ def build_pymc_model(model: Model, arrays: Data) -> PymcModel:
         for each in parameters:
             free = pymc_model.register_rv(each.prior.distribution(each.shape), f"{each.name}_free")
             value = each.prior.to_parameter(free)
-            point[each.name] = value / data.scale if each.domain.per_length else value * 1.0
+            point[each.name] = each.domain.unscaled(value, data.scale)
             if each.name in dict(model.priors):
                 is_possible = each.domain.holds(value).all()
                 pm.Potential(f"{each.name}_domain", pt.switch(is_possible, 0.0, -np.inf))

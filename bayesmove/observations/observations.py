@@ -5,12 +5,16 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.observations.support import Support
 from bayesmove.tracks.samples import Sample
 
 type Angles = Literal["fitted", "uniform", "none"]
+
+CONDITIONED = "equal to xmin, which was taken from the data"
+BELOW, ABOVE = "below xmin", "above xmax"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +30,8 @@ class Observations:
         scale: The reference length against which priors are stated.
         n_animals: How many animals have a length that is scored.
         index: For each row, an item of `sample` that it stands for.
+        row_of: For each item of `sample`, its row, or -1.
+        fate: For each item of `sample`, "scored" or why its length is not.
         left_out: Lengths that are not scored, by reason.
     """
 
@@ -40,6 +46,8 @@ class Observations:
     n_animals: int
     sample: Sample
     index: IntArray
+    row_of: IntArray
+    fate: pd.Categorical
     left_out: dict[str, int]
     notes: list[str]
 
@@ -64,6 +72,12 @@ class Observations:
     @property
     def n_angles(self) -> int:
         return int(self.has_angle.sum())
+
+    @property
+    def share_kept(self) -> float:
+        """The share of the positive lengths that lie within the bounds."""
+        outside = sum(self.left_out.get(reason, 0) for reason in (BELOW, ABOVE))
+        return 1 - outside / (self.n + outside + self.left_out.get(CONDITIONED, 0))
 
     @cached_property
     def excess(self) -> FloatArray:

@@ -5,10 +5,11 @@ from numbers import Real
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.errors import InputError
-from bayesmove.observations.observations import Angles, Observations
+from bayesmove.observations.observations import ABOVE, BELOW, CONDITIONED, Angles, Observations
 from bayesmove.observations.support import Support, detect_bin_width, snap
 from bayesmove.tracks.samples import Steps, Values
 
@@ -25,8 +26,12 @@ def select(
     bin_width: float | None = None,
     angles: Angles = "fitted",
     scale: float | None = None,
+    is_tail: bool = False,
 ) -> Observations:
-    """Apply bins and bounds once, so that every model sees the same data on the same support."""
+    """Apply bins and bounds once, so that every model sees the same data on the same support.
+
+    `is_tail` says that `xmin` was searched for, and asks for lengths alone.
+    """
     _check_options(xmin, xmax, bin_width, angles, scale)
     lengths = _Lengths(sample)
     lengths.drop(np.isnan(lengths.values), "missing")
@@ -36,11 +41,11 @@ def select(
     if not (xmin == 0 and lengths.bin_width and isinstance(sample, Values)):
         lengths.drop(lengths.values == 0, "zero")
         lengths.require_some("Every length is zero, so there is nothing to fit.")
-    support = lengths.bound(xmin, xmax)
+    support = lengths.bound(xmin, xmax, from_data=is_tail or xmin is None)
     lengths.require_spread()
     scale = scale or lengths.median()
 
-    if isinstance(sample, Steps) and not lengths.is_cut:
+    if isinstance(sample, Steps) and not (lengths.is_cut or is_tail):
         observations = _as_sequence(sample, lengths, support, angles, scale)
     else:
         observations = _as_distinct_values(sample, lengths, support, scale)
@@ -66,6 +71,8 @@ class _Lengths:
         self.left_out = Counter(sample.left_out)
         self.notes = list(sample.notes)
         self.is_cut = False
+        self.reasons = ["scored"]
+        self.fate = np.zeros(len(sample), np.int8)
 
     @property
     def n_animals(self) -> int:
@@ -76,6 +83,8 @@ class _Lengths:
         dropped = int(self.count[where & self.kept].sum())
         if dropped:
             self.left_out[reason] += dropped
+            self.fate[where & self.kept] = len(self.reasons)
+            self.reasons.append(reason)
             self.kept &= ~where
         return dropped > 0
 
@@ -102,7 +111,9 @@ class _Lengths:
                 self.notes.append(f"{moved:,.0f} values were rounded to a multiple of {width:g}.")
             self.values = rounded
 
-    def bound(self, xmin: float | None, xmax: float | Literal["max"] | None) -> Support:
+    def bound(
+        self, xmin: float | None, xmax: float | Literal["max"] | None, from_data: bool
+    ) -> Support:
         width = self.bin_width or 0.0
         smallest, largest = self.values[self.kept].min(), self.values[self.kept].max()
         low = float(smallest if xmin is None else xmin)
@@ -110,22 +121,22 @@ class _Lengths:
         if width:
             low = snap(low, width, up=True)
             high = None if high is None else snap(high, width, up=False)
-        self.is_cut = self.drop(self.values < low - width / 2, "below xmin")
+        self.is_cut = self.drop(self.values < low - width / 2, BELOW)
         self.require_some(
             f"xmin={low:g} is above all the data, whose largest value is {largest:g}. Lower it."
         )
         if high is not None:
-            self.is_cut |= self.drop(self.values > high + width / 2, "above xmax")
+            self.is_cut |= self.drop(self.values > high + width / 2, ABOVE)
             self.drop(self.censored & (self.values >= high + width / 2), "censored at xmax")
             self.require_some(f"No value lies between xmin={low:g} and xmax={high:g}. Widen them.")
-        if xmin is None and not width:
+        if from_data and not width:
             self.require_spread()
             # A bound taken from the data cannot also be predicted: a mixture would gain without
             # limit by putting a spike on it.
-            tolerance = _SAME_LENGTH * min(smallest, largest - smallest)
-            is_smallest = self.kept & (self.values <= smallest + tolerance)
+            tolerance = _SAME_LENGTH * min(low, largest - low)
+            is_smallest = self.kept & (self.values <= low + tolerance)
             low = float(self.values[is_smallest].max())
-            self.drop(is_smallest, "equal to xmin, which was taken from the data")
+            self.drop(is_smallest, CONDITIONED)
         return Support(low, None if high is None else float(high), width)
 
     def require_spread(self) -> None:
@@ -179,6 +190,8 @@ def _as_sequence(
         n_animals=lengths.n_animals,
         sample=steps,
         index=np.arange(len(steps)),
+        row_of=np.arange(len(steps)),
+        fate=pd.Categorical.from_codes(lengths.fate, lengths.reasons),
         left_out=dict(lengths.left_out),
         notes=lengths.notes,
     )
@@ -196,6 +209,8 @@ def _as_distinct_values(
     # Complex numbers sort as pairs, far faster than the rows of a matrix do.
     pairs = lengths.values[kept] + 1j * lengths.censored[kept]
     distinct, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+    row_of = np.full(len(sample), -1)
+    row_of[kept] = inverse
     return Observations(
         length=distinct.real.copy(),
         angle=np.full(len(distinct), np.nan),
@@ -208,6 +223,8 @@ def _as_distinct_values(
         n_animals=lengths.n_animals,
         sample=sample,
         index=kept[first],
+        row_of=row_of,
+        fate=pd.Categorical.from_codes(lengths.fate, lengths.reasons),
         left_out=dict(lengths.left_out),
         notes=lengths.notes,
     )
@@ -224,7 +241,7 @@ def _check_options(
         is_number = isinstance(value, Real) and 0 <= float(value) < np.inf
         if not is_number or (value == 0 and not may_be_zero):
             wanted = "a finite number, 0 or more" if may_be_zero else "a finite number above 0"
-            also = ", or 'max'" if name == "xmax" else ""
+            also = {"xmin": ", or 'auto'", "xmax": ", or 'max'"}.get(name, "")
             raise InputError(f"{name} is {value!r}, but it must be {wanted}{also}.")
     if angles not in ("fitted", "uniform", "none"):
         raise InputError(f"angles is {angles!r}. Choose from fitted, uniform and none.")

@@ -80,4 +80,5 @@ def _html(block: Block) -> str:
         return f"<tr>{first}{''.join(rest)}</tr>"
 
     body = "".join(row(cells, "td") for cells in block.rows)
-    return f"<table><thead>{row(block.headings, 'th')}</thead><tbody>{body}</tbody></table>"
+    head = row(block.headings, "th")
+    return f'<div class="table"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'

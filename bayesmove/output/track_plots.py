@@ -3,17 +3,23 @@
 from itertools import cycle
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from bayesmove.arrays import FloatArray, IntArray
 from bayesmove.errors import InputError
 from bayesmove.movement.displacement import Displacement, Slope
 from bayesmove.movement.threshold import speeds_at_turns
-from bayesmove.output.figures import COLOURS, as_plain_text, figure_and_axes
+from bayesmove.output.figures import COLOURS, as_plain_text, figure_and_axes, panels
+from bayesmove.tracks.samples import Steps
 from bayesmove.tracks.tracks import Tracks
 
 _MOST_POINTS = 20_000
-_MOST_NAMES = 7
+_MOST_NAMES, _MOST_PANELS = 7, 6
+# Not from the models' colours.
+_STATE_COLOURS = ("#332288", "#999933")
 _ANGLE_TICKS = (np.pi * np.linspace(-1, 1, 5), ["−π", "−π/2", "0", "π/2", "π"])
 
 
@@ -25,7 +31,7 @@ def plot_tracks(tracks: Tracks, ax: Axes | None = None) -> Figure:
         ax.plot(x, y, c=colour, lw=0.7, label=as_plain_text(name))
     if 1 < len(tracks.animals) <= _MOST_NAMES:
         ax.legend(frameon=False, fontsize=8)
-    _as_map(ax, tracks)
+    _as_map(ax, tracks.is_geographic, tracks.fixes["y"])
     return figure
 
 
@@ -38,7 +44,42 @@ def plot_processing(before: Tracks, after: Tracks, ax: Axes | None = None) -> Fi
     ax.plot(x, y, "o-", c=COLOURS[1], lw=0.7, ms=1.8, label="after")
     ax.set_title(as_plain_text(name), fontsize=10)
     ax.legend(frameon=False)
-    _as_map(ax, before)
+    _as_map(ax, before.is_geographic, before.fixes["y"])
+    return figure
+
+
+def plot_states(steps: Steps, states: IntArray) -> Figure:
+    """Each animal's path, or else its lengths in order, coloured by state."""
+    animals = np.zeros(len(steps), str) if steps.animals is None else steps.animals
+    by_animal = pd.Series(states).groupby(animals, observed=True).indices
+    figure, axes = panels(min(len(by_animal), _MOST_PANELS), 2, 4 if len(by_animal) == 1 else 2.8)
+    for ax, (name, own) in zip(axes, by_animal.items(), strict=False):
+        own = own[np.isfinite(steps.lengths[own])][:_MOST_POINTS]
+        for state, colour in enumerate(_STATE_COLOURS):
+            chosen = own[states[own] == state]
+            if steps.path is None:
+                ax.semilogy(steps.rows[chosen], steps.lengths[chosen], ".", c=colour, ms=3)
+                ax.set(xlabel="row", ylabel="step length")
+                continue
+            x, y = (np.c_[steps.path[i::2, chosen].T, np.full(len(chosen), np.nan)] for i in (0, 1))
+            if steps.is_geographic:
+                centre = steps.path[0, own[0]]
+                x = (x - centre + 180) % 360 - 180 + centre
+            ax.plot(
+                x.ravel(), y.ravel(), c=colour, lw=0.8, zorder=3 - state, rasterized=len(own) > 3000
+            )
+            _as_map(ax, steps.is_geographic, steps.path[1, own])
+        ax.set_title(
+            as_plain_text(name) + " (first part)" * (len(own) == _MOST_POINTS), fontsize=10
+        )
+        ax.tick_params(labelsize=8)
+    handles = [
+        Line2D([], [], c=colour, label=f"state {i}") for i, colour in enumerate(_STATE_COLOURS)
+    ]
+    title = (
+        f"The first {len(axes)} of {len(by_animal)} animals" if len(by_animal) > len(axes) else None
+    )
+    figure.legend(handles=handles, title=title, frameon=False, loc="outside upper center", ncols=2)
     return figure
 
 
@@ -164,15 +205,15 @@ def _paths(tracks: Tracks, like: Tracks | None = None) -> list[tuple[str, np.nda
     return paths
 
 
-def _as_map(ax: Axes, tracks: Tracks) -> None:
-    if tracks.is_geographic:
+def _as_map(ax: Axes, is_geographic: bool, y: FloatArray) -> None:
+    if is_geographic:
         ax.set(xlabel="longitude (°)", ylabel="latitude (°)")
-        ax.set_aspect(1 / max(np.cos(np.radians(tracks.fixes["y"].mean())), 0.05), "datalim")
+        ax.set_aspect(1 / max(np.cos(np.radians(y.mean())), 0.05), "datalim")
     else:
         ax.set(xlabel="x", ylabel="y")
         ax.set_aspect(1, "datalim")
     ax.ticklabel_format(useOffset=False)
-    ax.locator_params(nbins=6)
+    ax.locator_params(nbins=5)
 
 
 def _speed_label(tracks: Tracks) -> str:

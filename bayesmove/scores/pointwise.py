@@ -31,6 +31,7 @@ class Pointwise:
         lowest: The lowest log density over the draws: a pessimist's value for `loo`.
         influential: True where k is high and the weights are uneven enough for that to matter.
         refitted: True where `loo` comes from a refit.
+        loglik_by_draw: The whole log-likelihood, an item for each draw.
     """
 
     lppd: FloatArray
@@ -42,6 +43,7 @@ class Pointwise:
     lowest: FloatArray
     influential: BoolArray
     refitted: BoolArray
+    loglik_by_draw: FloatArray
 
     @property
     def waic(self) -> FloatArray:
@@ -53,14 +55,16 @@ class Pointwise:
 
 
 def score_pointwise(
-    chunks: Iterable[Terms], scored: BoolArray, *, smooth_all: bool = False
+    chunks: Iterable[Terms], count: FloatArray, *, smooth_all: bool = False
 ) -> Pointwise:
-    n_rows = len(scored)
+    n_rows, scored = len(count), count > 0
+    by_draw: FloatArray | float = 0.0
     lppd, loo, loo_angles, loo_two_sided, p_waic, lowest = np.zeros((6, n_rows))
     pareto_k = np.full(n_rows, np.nan)
     influential, refitted = np.zeros((2, n_rows), bool)
     threshold = 1.0 if smooth_all else _WORTH_SMOOTHING
     for rows, joint, lengths, two_sided in chunks:
+        by_draw += joint @ count[rows]
         lppd[rows] = log_mean_exp(joint)
         p_waic[rows] = joint.var(axis=0, ddof=1)
         lowest[rows] = joint.min(axis=0)
@@ -76,7 +80,16 @@ def score_pointwise(
         scores[~scored] = 0
     pareto_k[~scored] = np.nan
     return Pointwise(
-        lppd, loo, loo_angles, loo_two_sided, p_waic, pareto_k, lowest, influential, refitted
+        lppd,
+        loo,
+        loo_angles,
+        loo_two_sided,
+        p_waic,
+        pareto_k,
+        lowest,
+        influential,
+        refitted,
+        np.asarray(by_draw),
     )
 
 

@@ -1,8 +1,13 @@
-"""Exact LOO, by a refit, for observations on which importance sampling fails."""
+"""Exact predictive densities, by a refit without what is predicted.
+
+The density is the ratio of the posterior's normalising constants with and without those terms.
+Averaging it over the refit's draws would fail for an outlier or a whole animal, whose density is
+appreciable only where the refit has no draws.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,89 +15,94 @@ from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
 from bayesmove.inference.compiled import Compiled, Posterior
 from bayesmove.inference.evidence import log_evidence
-from bayesmove.inference.nuts import Chains, sample_posterior
+from bayesmove.inference.nuts import sample_posterior
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.pointwise import Pointwise, log_mean_exp
 
 _REFIT_DRAWS = 250
+_FRESH_STARTS = 6
 
 
-def refit_unreliable(
-    scores: Pointwise,
-    compiled: Compiled,
-    observations: Observations,
-    chains: Chains,
-    peaks: FloatArray,
-    rng: np.random.Generator,
-    *,
-    most: int,
-    cores: int,
-    report: Callable[[float], None],
-) -> None:
-    """Correct up to `most` rows in place, the highest Pareto k first.
+@dataclass(frozen=True)
+class Refitter:
+    """Refits of one model. `draws` and `peaks` are rows of values from its fit to all the data."""
 
-    The LOO density is the ratio of the posterior's normalising constants with and without the
-    term. Averaging the density over the refit's draws would fail for an outlier, whose density
-    is appreciable only where the refit has no draws.
-    """
+    compiled: Compiled
+    observations: Observations
+    draws: FloatArray
+    peaks: FloatArray
+    rng: np.random.Generator
+    cores: int
 
-    @cache
-    def with_every_term() -> float:
-        density = compiled.posterior(Data.of(observations))
-        return log_evidence(compiled, observations, density, chains.flat, rng)
+    def predict(self, held_out: FloatArray) -> float:
+        """log p(held out | the rest), given how many observations of each row are held out."""
+        rest = self._without(held_out)
+        return self._refit(self.compiled.posterior(Data.of(rest)), rest)[0]
 
-    rows = np.flatnonzero(scores.unreliable)
-    rows = rows[np.argsort(-scores.pareto_k[rows], kind="stable")][:most]
-    for done, row in enumerate(rows.tolist()):
-        report(done / len(rows))
-        density = _without_term(compiled, observations, row)
-        starts = np.vstack([peaks, _starts_without(compiled, observations, row)])
-        try:
-            draws = sample_posterior(
-                compiled,
-                observations,
-                starts,
-                rng,
-                draws=_REFIT_DRAWS,
-                cores=cores,
-                density=density,
-            ).flat
-            loo = with_every_term() - log_evidence(compiled, observations, density, draws, rng)
-        except FitError:
-            # The row stays unreliable, which is reported and allowed for.
-            continue
-        terms = compiled.model.terms(compiled.as_point(draws), observations)
-        rows_of, joint, lengths, two_sided = next(each for each in terms if row < each.rows.stop)
-        column = row - rows_of.start
-        joint, lengths = joint[:, column], lengths[:, column]
-        scores.loo[row] = scores.loo_two_sided[row] = loo
-        if two_sided is not None:
-            scores.loo_two_sided[row] -= log_mean_exp(joint - two_sided[:, column])
-        # Of the two parts, the steadier is estimated and the other takes the rest.
-        if lengths.std() < (joint - lengths).std():
-            scores.loo_angles[row] = loo - log_mean_exp(lengths)
-        scores.refitted[row] = True
+    def correct(self, scores: Pointwise, most: int, report: Callable[[float], None]) -> None:
+        """Replace LOO in place for up to `most` unreliable rows, the highest Pareto k first."""
+        rows = np.flatnonzero(scores.unreliable)
+        rows = rows[np.argsort(-scores.pareto_k[rows], kind="stable")][:most]
+        for done, row in enumerate(rows.tolist()):
+            report(done / len(rows))
+            rest = self._without(np.arange(len(scores.loo)) == row)
+            try:
+                loo, draws = self._refit(self._without_term(row, rest), rest)
+            except FitError:
+                # The row stays unreliable, which is reported and allowed for.
+                continue
+            terms = self.compiled.model.terms(self.compiled.as_point(draws), self.observations)
+            chunk, joint, lengths, two_sided = next(each for each in terms if row < each.rows.stop)
+            column = row - chunk.start
+            joint, lengths = joint[:, column], lengths[:, column]
+            scores.loo[row] = scores.loo_two_sided[row] = loo
+            if two_sided is not None:
+                scores.loo_two_sided[row] -= log_mean_exp(joint - two_sided[:, column])
+            # Of the two parts, the steadier is estimated and the other takes the rest.
+            if lengths.std() < (joint - lengths).std():
+                scores.loo_angles[row] = loo - log_mean_exp(lengths)
+            scores.refitted[row] = True
 
+    @cached_property
+    def _log_evidence(self) -> float:
+        density = self.compiled.posterior(Data.of(self.observations))
+        return log_evidence(self.compiled, self.observations, density, self.draws, self.rng)
 
-def _without_term(compiled: Compiled, observations: Observations, row: int) -> Posterior:
-    data = Data.of(observations)
-    if not compiled.model.has_memory:
-        data.multiplicity[row] -= 1
-        return compiled.posterior(data)
-    # The term is the likelihood of the segment up to the row, over that up to the row before.
-    segment = slice(np.flatnonzero(data.starts_segment[: row + 1])[-1], row + 1)
-    before = Data.of(observations, segment)
-    before.has_length[-1] = 0
-    if before.has_angle is not None:
-        before.has_angle[-1] = 0
-    return compiled.posterior(data, (-1, Data.of(observations, segment)), (1, before))
+    def _refit(self, density: Posterior, rest: Observations) -> tuple[float, FloatArray]:
+        compiled, observations, starts = self.compiled, self.observations, self.peaks
+        if (rest.excess > 0).any():
+            # Without an outlier, the mode may lie far from the first fit's.
+            fresh = np.array([compiled.as_values(each) for each in compiled.model.starts(rest)])
+            starts = np.vstack([starts, fresh[:: -(-len(fresh) // _FRESH_STARTS)]])
+        draws = sample_posterior(
+            compiled,
+            observations,
+            starts,
+            self.rng,
+            draws=_REFIT_DRAWS,
+            cores=self.cores,
+            density=density,
+        ).flat
+        return self._log_evidence - log_evidence(
+            compiled, observations, density, draws, self.rng
+        ), draws
 
+    def _without(self, held_out: np.ndarray) -> Observations:
+        whole = self.observations
+        is_gone = held_out >= whole.count
+        return replace(
+            whole,
+            length=np.where(is_gone, np.nan, whole.length),
+            angle=np.where(is_gone, np.nan, whole.angle),
+            count=np.where(is_gone, 1, whole.count - held_out),
+        )
 
-def _starts_without(compiled: Compiled, observations: Observations, row: int) -> FloatArray:
-    """A few of the model's own starts: without an outlier the mode may lie far from the fit."""
-    length = observations.length.copy()
-    length[row] = np.nan
-    points = compiled.model.starts(replace(observations, length=length))
-    starts = np.array([compiled.as_values(point) for point in points])
-    return starts[:: -(-len(starts) // 6)]
+    def _without_term(self, row: int, rest: Observations) -> Posterior:
+        if not self.compiled.model.has_memory:
+            return self.compiled.posterior(Data.of(rest))
+        # The term is the likelihood of the segment up to the row, over that up to the row before.
+        data = Data.of(self.observations)
+        segment = slice(np.flatnonzero(data.starts_segment[: row + 1])[-1], row + 1)
+        through, before = Data.of(self.observations, segment), Data.of(rest, segment)
+        return self.compiled.posterior(data, (-1, through), (1, before))

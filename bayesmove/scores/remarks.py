@@ -1,15 +1,17 @@
 """What a reader must know about each fit before quoting it."""
 
 import numpy as np
+import pandas as pd
 
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.pointwise import HIGH_PARETO_K, Pointwise
+from bayesmove.scores.sensitivity import SENSITIVE
 from bayesmove.scores.standing import Standing
 
 _MOST_NAMED = 3
 
 
-def remarks(standing: Standing, observations: Observations) -> list[str]:
+def remarks(standing: Standing, parameters: pd.DataFrame, observations: Observations) -> list[str]:
     found = []
     if standing.failure:
         found.append(f"failed: {standing.failure}.")
@@ -37,6 +39,14 @@ def remarks(standing: Standing, observations: Observations) -> list[str]:
                 f"influential (Pareto k > {HIGH_PARETO_K}) and not refitted, so LOO may be too "
                 f"high: {_named(scores.unreliable, scores, observations)}."
             )
+    is_sensitive = parameters["prior_sensitivity"] > SENSITIVE
+    is_informed = parameters["likelihood_sensitivity"] > SENSITIVE
+    for which, text in (
+        (is_sensitive & is_informed, "the prior has a say, beside the data, in"),
+        (is_sensitive & ~is_informed, "the prior, more than the data, decides"),
+    ):
+        if which.any():
+            found.append(f"{text} {', '.join(parameters.index[which])}.")
     return [f"{standing.model.name}: {each}" for each in found]
 
 

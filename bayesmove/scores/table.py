@@ -1,36 +1,54 @@
 """The table of models and the table of parameters."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from bayesmove.arrays import FloatArray
 from bayesmove.observations.observations import Observations
-from bayesmove.scores.information import criteria, sum_and_error, weights
+from bayesmove.scores.goodness import LEVEL_OF_EACH
+from bayesmove.scores.information import (
+    bootstrap_weights,
+    criteria,
+    stacking_weights,
+    sum_and_error,
+    sum_and_serial_error,
+    weights,
+)
+from bayesmove.scores.sensitivity import power_sensitivity
 from bayesmove.scores.standing import Bayesian, Classical, Standing
 
 _COLUMNS = """
     loglik n_parameters aic delta_aic aic_weight aicc aicc_weight bic bic_weight
     elpd_loo se_loo p_loo delta_loo se_delta_loo loo_weight
-    elpd_waic se_waic p_waic waic_weight elpd_loo_two_sided
+    elpd_waic se_waic p_waic waic_weight stacking_weight bootstrap_weight elpd_loo_two_sided
     loglik_lengths loglik_angles elpd_loo_lengths elpd_loo_angles
-    g_statistic g_df g_p_value max_pareto_k n_refitted n_high_pareto_k loo_allowance
+    vuong_z vuong_p_value fits g_statistic g_df g_p_value ks_distance ks_p_value
+    max_pareto_k n_refitted n_high_pareto_k loo_allowance
     sampler ess ess_tail r_hat divergences sampler_runs failure
 """.split()  # noqa: SIM905
 _WHOLE = ("n_parameters", "g_df", "n_refitted", "n_high_pareto_k", "divergences", "sampler_runs")
 _TEXT = ("sampler", "failure")
 
 
-def model_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
+def model_table(
+    standings: Mapping[str, Standing], observations: Observations, rng: np.random.Generator
+) -> pd.DataFrame:
     """A row for each model, the best by LOO first and failed ones last."""
     count = observations.scored_count
     rows = {}
     for name, each in standings.items():
-        rows[name] = {"n_parameters": each.n_parameters, "failure": each.failure}
+        rows[name] = {
+            "n_parameters": each.layout.n_free,
+            "fits": each.fits,
+            "failure": each.failure,
+        }
         if each.classical:
-            rows[name] |= _classical(each.classical, each.n_parameters, observations)
+            rows[name] |= _classical(each.classical, each.layout.n_free, observations)
         if each.bayesian:
             rows[name] |= _bayesian(each.bayesian, count)
     table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="model"), _COLUMNS)
@@ -38,6 +56,7 @@ def model_table(standings: Mapping[str, Standing], observations: Observations) -
         dict.fromkeys(_COLUMNS, float)
         | dict.fromkeys(_WHOLE, "Int64")
         | dict.fromkeys(_TEXT, "str")
+        | {"fits": "boolean"}
     )
     table = table.sort_values(["elpd_loo", "aic"], ascending=[False, True], kind="stable")
     table["delta_aic"] = table["aic"] - table["aic"].min()
@@ -45,20 +64,68 @@ def model_table(standings: Mapping[str, Standing], observations: Observations) -
         table[f"{criterion}_weight"] = weights(-table[criterion].to_numpy() / 2)
     for score in ("loo", "waic"):
         table[f"{score}_weight"] = weights(table[f"elpd_{score}"].to_numpy())
-    best = standings[table.index[0]].bayesian
-    for name, each in standings.items():
-        if best and each.bayesian:
-            difference = each.bayesian.scores.loo - best.scores.loo
-            table.loc[name, ["delta_loo", "se_delta_loo"]] = sum_and_error(difference, count)
+    scored = {name: each.pointwise.loo for name, each in standings.items() if each.bayesian}
+    if not scored:
+        return table
+    best = table.index[0]
+    for name, loo in scored.items():
+        table.loc[name, ["delta_loo", "se_delta_loo"]] = _paired(loo - scored[best], observations)
+        table.loc[name, ["vuong_z", "vuong_p_value"]] = vuong(
+            standings[name], standings[best], observations
+        )
+    pointwise = np.array(list(scored.values()))[:, count > 0]
+    table.loc[list(scored), "stacking_weight"] = stacking_weights(pointwise, count[count > 0])
+    table.loc[list(scored), "bootstrap_weight"] = bootstrap_weights(
+        pointwise, count[count > 0], rng
+    )
     return table
+
+
+def _paired(differences: FloatArray, observations: Observations) -> tuple[float, float]:
+    total = sum_and_error if observations.starts_segment is None else sum_and_serial_error
+    return total(differences, observations.scored_count)
+
+
+def vuong(first: Standing, second: Standing, observations: Observations) -> tuple[float, float]:
+    """Vuong's z for the first model over the second, and its two-sided p. NaN if nested."""
+    a, b = first.model, second.model
+    if (
+        not (first.classical and second.classical)
+        or a.name in {b.name, *b.contains}
+        or b.name in a.contains
+    ):
+        return np.nan, np.nan
+    total, error = _paired(first.classical.terms - second.classical.terms, observations)
+    # Two models that have both reduced to a third are the same, and differ only by rounding.
+    return (
+        (total / error, float(2 * ndtr(-abs(total / error)))) if error > 1e-2 else (np.nan, np.nan)
+    )
+
+
+def check_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
+    """A row for each test of the lengths and each posterior predictive check."""
+    rows: list[tuple[Any, ...]] = []
+    for name, each in standings.items():
+        if test := each.goodness:
+            for label, statistic, p_value in (
+                ("G-test", test.g_statistic, test.g_p_value),
+                ("KS test", test.ks_distance, test.ks_p_value),
+            ):
+                rows.append(
+                    (name, label, statistic, np.nan, np.nan, p_value, p_value >= LEVEL_OF_EACH)
+                )
+        if each.bayesian:
+            rows += [(name, *astuple(check), check.passes) for check in each.bayesian.checks]
+    columns = ["model", "check", "observed", "low", "high", "p_value", "passes"]
+    return pd.DataFrame(rows, columns=columns).set_index(columns[:2])
 
 
 def _classical(fit: Classical, n_parameters: int, observations: Observations) -> dict[str, Any]:
     loglik = fit.maximum.loglik
     lengths = fit.loglik_lengths if observations.n_angles else loglik
     row = {"loglik": loglik, "loglik_lengths": lengths, "loglik_angles": loglik - lengths}
-    if test := fit.g_test:
-        row |= {"g_statistic": test.statistic, "g_df": test.df, "g_p_value": test.p_value}
+    if test := fit.goodness:
+        row |= {name: value for name, value in asdict(test).items() if name in _COLUMNS}
     return row | criteria(loglik, n_parameters, observations.n)._asdict()
 
 
@@ -94,12 +161,13 @@ def parameter_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
     """A row for each number: the MLE and its profile interval, then the posterior's summary."""
     frames = {}
     for name, each in standings.items():
-        labels = each.compiled.labels
+        labels = each.layout.labels
         frame = pd.DataFrame(
             np.nan,
             labels,
             ["mle", "ci_low", "ci_high", "mean", "sd", "interval_low", "interval_high"],
         )
+        frame[["prior_sensitivity", "likelihood_sensitivity"]] = np.nan
         frame["on_boundary"] = False
         if each.classical:
             maximum = each.classical.maximum
@@ -109,6 +177,10 @@ def parameter_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
             draws = each.bayesian.chains.flat
             frame["mean"], frame["sd"] = draws.mean(axis=0), draws.std(axis=0, ddof=1)
             frame[["interval_low", "interval_high"]] = np.quantile(draws, [0.025, 0.975], axis=0).T
-        frame["prior"] = [p.prior.text for p in each.compiled.parameters for _ in p.labels]
+            frame["prior_sensitivity"] = power_sensitivity(draws, each.bayesian.log_prior)
+            frame["likelihood_sensitivity"] = power_sensitivity(
+                draws, each.pointwise.loglik_by_draw
+            )
+        frame["prior"] = [p.prior.text for p in each.layout.parameters for _ in p.labels]
         frames[name] = frame
     return pd.concat(frames, names=["model", "parameter"])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bayesmove.arrays import FloatArray, IntArray
 from bayesmove.errors import InputError
 from bayesmove.simulate.lengths import power_law_lengths
+from bayesmove.simulate.phases import two_phases
 
 type Rng = np.random.Generator
 
@@ -30,9 +31,7 @@ def composite_crw(
     switch: Sequence[float] = (0.01, 0.01),
 ) -> Path:
     """Two phases, each with exponential steps and von Mises turns. The start is stationary."""
-    first = int(rng.random() < switch[0] / (switch[0] + switch[1]))
-    phases = (first + np.arange(n_steps)) % 2
-    phase = _expand(phases, rng.geometric(np.take(switch, phases)), n_steps)
+    phase = two_phases(switch, np.arange(n_steps) == 0, rng)
     return _path(rng.exponential(np.take(mean, phase)), np.take(kappa, phase), rng)
 
 
@@ -163,8 +162,12 @@ def _walk(
     return _path(lengths, kappa, rng)._replace(times=np.append(0, np.cumsum(lengths)) / speed)
 
 
+def turns(kappa: ArrayLike, n: int, rng: Rng) -> FloatArray:
+    """Von Mises turning angles. Negative kappa centres them on π."""
+    return rng.vonmises(np.where(np.less(kappa, 0), np.pi, 0.0), np.abs(kappa), n)
+
+
 def _path(lengths: FloatArray, kappa: ArrayLike, rng: Rng) -> Path:
-    """Negative kappa centres the turns on π."""
-    turns = rng.vonmises(np.where(np.less(kappa, 0), np.pi, 0.0), np.abs(kappa), len(lengths))
-    moves = lengths * np.exp(1j * (rng.uniform(0, 2 * np.pi) + np.cumsum(turns)))
+    headings = np.cumsum(turns(kappa, len(lengths), rng)) + rng.uniform(0, 2 * np.pi)
+    moves = lengths * np.exp(1j * headings)
     return Path(np.arange(len(lengths) + 1.0), np.append(0, np.cumsum(moves)))

@@ -19,6 +19,7 @@ class Sample:
         animals: Each item's animal, if known.
         groups: Each item's group, for `split`.
         quantity: What the numbers measure, for a figure's axis.
+        rows_by_animal: For each animal, how many rows of its track were read and used.
         left_out: How many items processing has already dropped, by reason.
         notes: What reading and processing did, in sentences.
     """
@@ -34,6 +35,7 @@ class Sample:
         source: str | None = None,
         quantity: str = "value",
         left_out: Mapping[str, int] | None = None,
+        rows_by_animal: Mapping[str, Sequence[int]] | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         items = _one_dimensional(lengths, label)
@@ -47,6 +49,7 @@ class Sample:
             self.animals = pd.Categorical(self._matching(animals, "animals"))
         self.groups = None if groups is None else pd.Categorical(self._matching(groups, "groups"))
         self.left_out = {reason: int(n) for reason, n in (left_out or {}).items() if n}
+        self.rows_by_animal = {name: list(n) for name, n in (rows_by_animal or {}).items()}
         self.notes = list(notes)
         self.lengths = self._numbers(items, label)
         self._refuse(self.lengths < 0, self.lengths, label, "but it cannot be negative")
@@ -156,6 +159,8 @@ class Steps(Sample):
         angles: Turning angles in radians, anticlockwise. None scores lengths alone.
         segments: A label for each step. Nothing carries across a change of label or of animal.
         turns_identified: Whether steps join turning points, so that angles are not to be scored.
+        path: For figures: rows of x and y at each step's start, then at its end.
+        is_geographic: Whether those are longitude and latitude.
     """
 
     def __init__(
@@ -165,11 +170,14 @@ class Steps(Sample):
         segments: ArrayLike | None = None,
         *,
         turns_identified: bool = False,
+        path: FloatArray | None = None,
+        is_geographic: bool = False,
         **origin: Any,
     ) -> None:
         origin.setdefault("quantity", "step length")
         super().__init__(lengths, "the step length", **origin)
         self.turns_identified = turns_identified
+        self.path, self.is_geographic = path, is_geographic
         self.starts_segment = np.arange(len(self)) == 0
         if segments is not None:
             self.starts_segment |= changes(pd.factorize(self._matching(segments, "segments"))[0])

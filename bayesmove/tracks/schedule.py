@@ -90,6 +90,7 @@ def on_schedule(record: Record, schedule: Schedule) -> Tracks:
         left_out=dict(+left_out),
         history=tuple(notes),
         own_intervals=own_gaps.to_dict(),
+        own_rows=record.frame["animal"].value_counts().to_dict(),
     )
 
 

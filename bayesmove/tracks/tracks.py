@@ -32,6 +32,7 @@ class Tracks:
         interval: The time step. None once steps differ in duration.
         n_rows: The rows read, of which `left_out` counts the unused by reason.
         own_intervals: The median time between the fixes of each animal that was read.
+        own_rows: The rows read for each of those animals.
         turns_identified: Whether the fixes are turning points.
     """
 
@@ -44,6 +45,7 @@ class Tracks:
     left_out: dict[str, int]
     history: tuple[str, ...]
     own_intervals: dict[str, float]
+    own_rows: dict[str, int]
     turns_identified: bool = False
 
     def __len__(self) -> int:
@@ -122,11 +124,16 @@ class Tracks:
         if spans.sum() > 5 * MOST_FIXES:
             raise InputError("The gaps hold too many missed fixes. Lower max_gap (--max-gap).")
         fix = np.repeat(np.arange(len(self)), spans)
+        position = self.fixes[["x", "y"]].to_numpy().T
         return Steps(
             self.lengths[fix],
             self.angles[fix],
             self.fixes["segment"].to_numpy()[fix],
             turns_identified=self.turns_identified,
+            path=None
+            if "length" in self.fixes
+            else np.vstack([position[:, fix], position[:, fix + 1]]),
+            is_geographic=self.is_geographic,
             **self._origin(fix, "step length" + " (m)" * self.is_geographic),
         )
 
@@ -280,7 +287,11 @@ class Tracks:
         return tracks
 
     def _origin(self, fix: IntArray, quantity: str, *notes: str) -> dict[str, Any]:
+        used = self.fixes["animal"][starts_row(self.fixes)].value_counts()
         return {
+            "rows_by_animal": {
+                name: [self.own_rows[name], int(used[name])] for name in self.own_intervals
+            },
             "rows": self.fixes["row"].to_numpy()[fix],
             "animals": None if "" in self.own_intervals else self.fixes["animal"].array[fix],
             "source": self.source,

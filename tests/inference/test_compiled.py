@@ -21,7 +21,7 @@ def differences(density, point):
 def test_gradient_matches_finite_differences(model):
     compiled, observations = prepared(model, steps_from("hmm", 200))
     density = compiled.centred(True).posterior(Data.of(observations))
-    for position in np.random.default_rng(0).normal(size=(5, compiled.n_positions)):
+    for position in np.random.default_rng(0).normal(size=(5, compiled.n_free)):
         assert density(position)[1] == pytest.approx(
             differences(density, position), rel=1e-5, abs=1e-4
         )

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from bayesmove.output.survival import observed_survival
 from scipy import stats
 
 import bayesmove as bm
 from bayesmove.observations.select import select
 from bayesmove.output.folder import write_folder
-from bayesmove.output.survival import observed_survival
 
 
 def test_observed_survival_is_kaplan_meier():

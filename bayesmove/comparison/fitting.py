@@ -1,0 +1,93 @@
+"""Fitting one model in both frameworks."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bayesmove.errors import FitError
+from bayesmove.inference.compiled import Compiled, compile_model
+from bayesmove.inference.maximum import Maximum, maximise
+from bayesmove.inference.nuts import sample_posterior
+from bayesmove.models.base import Model, as_draws
+from bayesmove.models.data import Data
+from bayesmove.models.layout import Layout
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.goodness import goodness_of_fit
+from bayesmove.scores.pointwise import score_pointwise
+from bayesmove.scores.predictive import predictive_checks
+from bayesmove.scores.refits import Refitter
+from bayesmove.scores.standing import Bayesian, Classical, Standing
+
+
+@dataclass(frozen=True)
+class Settings:
+    draws: int
+    max_refits: int
+    seed: int
+    cores: int
+
+    def rng(self, *names: str) -> np.random.Generator:
+        """Seeded by name, so that a model's numbers do not depend on which others are fitted."""
+        return np.random.default_rng([self.seed, *(zlib.crc32(name.encode()) for name in names)])
+
+
+def fit(
+    model: Model, observations: Observations, settings: Settings, show: Callable[[str, float], None]
+) -> Standing:
+    show("fitting (the first run also compiles)", 0)
+    compiled = compile_model(model, Data.of(observations))
+    classical = bayesian = failure = None
+    try:
+        classical = fit_classical(compiled, observations, settings)
+        bayesian = _fit_bayesian(compiled, classical.maximum, observations, settings, show)
+    except FitError as error:
+        failure = str(error)
+    return Standing(Layout(model, compiled.parameters), classical, bayesian, failure)
+
+
+def fit_classical(compiled: Compiled, observations: Observations, settings: Settings) -> Classical:
+    maximum = maximise(compiled, observations)
+    chunks = list(compiled.model.terms(as_draws(compiled.as_point(maximum.values)), observations))
+    terms = np.concatenate([each.joint[0] for each in chunks])
+    lengths = np.concatenate([each.lengths[0] for each in chunks])
+    rng = settings.rng(compiled.model.name, "bootstrap")
+    goodness = goodness_of_fit(compiled, maximum.values, observations, rng)
+    return Classical(maximum, terms, float(lengths @ observations.count), goodness)
+
+
+def _fit_bayesian(
+    compiled: Compiled,
+    maximum: Maximum,
+    observations: Observations,
+    settings: Settings,
+    show: Callable[[str, float], None],
+) -> Bayesian:
+    model, rng = compiled.model, settings.rng(compiled.model.name)
+    compiled = compiled.centred(maximum.has_spare_component)
+    chains = sample_posterior(
+        compiled,
+        observations,
+        maximum.peaks,
+        rng,
+        draws=settings.draws,
+        cores=settings.cores,
+        report=partial(show, "sampling"),
+    )
+    show("scoring", 0)
+    draws = compiled.as_point(chains.flat)
+    scores = score_pointwise(model.terms(draws, observations), observations.scored_count)
+    if not np.isfinite(scores.loo).all():
+        raise FitError("some observations have no density under the posterior")
+    Refitter(compiled, observations, chains.flat, maximum.peaks, rng, settings.cores).correct(
+        scores, settings.max_refits, partial(show, "refitting without influential observations")
+    )
+    return Bayesian(
+        chains,
+        scores,
+        predictive_checks(model, draws, observations, settings.rng(model.name, "checks")),
+        loglik_at_mode=compiled.likelihood(Data.of(observations))(chains.mode)[0],
+        log_prior=compiled.log_prior(chains.flat, observations.scale),
+    )

@@ -1,0 +1,60 @@
+"""A model's parameters as one flat vector of values, in the user's units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pymc as pm
+
+from bayesmove.arrays import FloatArray
+from bayesmove.models.base import Model, Point
+from bayesmove.models.parameters import Parameter
+from bayesmove.models.symbolic import Tensor, evaluate
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    model: Model
+    parameters: list[Parameter]
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for each in self.parameters for label in each.labels]
+
+    @property
+    def n_free(self) -> int:
+        return sum(each.n_free for each in self.parameters)
+
+    def as_point(self, values: FloatArray) -> Point:
+        return split(self.parameters, values)
+
+    def as_values(self, point: Point) -> FloatArray:
+        parts = [np.asarray(point[each.name], float) for each in self.parameters]
+        pairs = zip(parts, self.parameters, strict=True)
+        return np.concatenate([p if each.shape else p[..., None] for p, each in pairs], axis=-1)
+
+    def relabel(self, values: FloatArray) -> FloatArray:
+        """The values with components in their reported order."""
+        if self.model.ordered_by is None:
+            return values
+        return self.as_values(evaluate(self.model.relabel, self.as_point(values)))
+
+    def log_prior(self, values: FloatArray, scale: float) -> FloatArray:
+        """The priors' log density, each for its own variable, at each row of values."""
+        return evaluate(self._log_prior, self.as_point(values), scale)
+
+    def _log_prior(self, point: Point, scale: Tensor) -> Tensor:
+        total = 0.0
+        for each in self.parameters:
+            variable = each.prior.from_parameter(each.domain.scaled(point[each.name], scale))
+            logs = pm.logp(each.prior.distribution(each.shape), variable)
+            total += logs.sum(axis=tuple(range(1, logs.ndim)))
+        return total
+
+
+def split(parameters: list[Parameter], flat: Tensor, sizes: Sequence[int] = ()) -> Point:
+    point, start = {}, 0
+    for each, size in zip(parameters, sizes or [len(p.labels) for p in parameters], strict=True):
+        point[each.name] = flat[..., start : start + size] if each.shape else flat[..., start]
+        start += size
+    return point

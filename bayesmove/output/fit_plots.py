@@ -1,0 +1,252 @@
+"""Figures of a comparison. A model has one colour and one dash in all of them."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullFormatter
+from scipy.interpolate import Akima1DInterpolator
+
+from bayesmove.arrays import FloatArray
+from bayesmove.inference.profile import DROP
+from bayesmove.models.base import against_rows, as_draws
+from bayesmove.models.catalogue import MODELS
+from bayesmove.observations.empirical import Tally
+from bayesmove.output.figures import COLOURS, as_plain_text, figure_and_axes, panels
+from bayesmove.output.track_plots import plot_states
+from bayesmove.scores.findings import Findings
+from bayesmove.scores.residuals import loo_ranks
+from bayesmove.scores.standing import Standing
+from bayesmove.tracks.samples import Steps
+
+_DASHES = ("-", "--", "-.", (0, (5, 1.5)), ":", (0, (3, 1, 1, 1, 1, 1)), (0, (8, 2, 2, 2)))
+_MOST_POINTS = 1500
+_BAND_DRAWS = 300
+
+
+def all_figures(findings: Findings) -> dict[str, Figure]:
+    figures = {"survival": plot_survival(findings), "frequency": plot_frequency(findings)}
+    scored = {name: each for name, each in findings.standings.items() if each.bayesian}
+    if len(scored) > 1:
+        figures |= {"weights": plot_weights(findings), "gains": plot_gains(findings)}
+    if scored:
+        figures["checks"] = plot_checks(findings)
+    sample = findings.observations.sample
+    for name, each in scored.items():
+        if each.model.has_memory and each.classical and isinstance(sample, Steps):
+            point = each.layout.as_point(each.classical.maximum.values)
+            states = each.model.states(as_draws(point), point, findings.observations)["viterbi"]
+            figures[f"states_{name}"] = plot_states(sample, states)
+    figures |= {f"profiles_{name}": plot_profiles(each) for name, each in scored.items()}
+    if findings.tail:
+        figures["tail_survival"] = plot_survival(findings.tail)
+    return figures
+
+
+def _colour(name: str) -> str:
+    return COLOURS[list(MODELS).index(name) % len(COLOURS)]
+
+
+def _quantity(findings: Findings) -> str:
+    return f"{as_plain_text(findings.observations.sample.quantity)}, x"
+
+
+def _line(ax: Axes, name: str, x: FloatArray, y: FloatArray) -> None:
+    dash = _DASHES[list(MODELS).index(name) % len(_DASHES)]
+    ax.plot(x, y, c=_colour(name), ls=dash, lw=1.6, label=name)
+
+
+def _tail_first(n: int) -> np.ndarray:
+    """Some of n sorted items, spaced by rank from the largest, so that all of the tail is drawn."""
+    if n <= _MOST_POINTS:
+        return np.arange(n)
+    ranks = np.concatenate([np.geomspace(1, n, _MOST_POINTS), np.linspace(1, n, _MOST_POINTS // 3)])
+    return n - np.unique(ranks.round().astype(int))[::-1]
+
+
+def _fitted_survival(findings: Findings, name: str, edges: FloatArray) -> FloatArray:
+    """P(X > edge): a row at the maximum likelihood, then one for each of some posterior draws."""
+    standing, support = findings.standings[name], findings.observations.support
+    assert standing.classical
+    values = standing.classical.maximum.values[None]
+    if standing.bayesian:
+        draws = standing.bayesian.chains.flat
+        values = np.vstack([values, draws[:: max(len(draws) // _BAND_DRAWS, 1)]])
+    inside = np.clip(edges, support.lower, support.upper)
+    point = against_rows(standing.layout.as_point(values))
+    return np.nan_to_num(standing.model.survival(inside, support, point))
+
+
+def _draw_fit(ax: Axes, name: str, x: FloatArray, curves: FloatArray) -> None:
+    if len(curves) > 1:
+        band = np.maximum(np.quantile(curves[1:], [0.025, 0.975], axis=0), 1e-300)
+        ax.fill_between(x, *band, color=_colour(name), alpha=0.18, lw=0)
+    _line(ax, name, x, curves[0])
+
+
+def _finish_fits(ax: Axes, findings: Findings, label: str, observed: FloatArray) -> None:
+    ax.set(xlabel=_quantity(findings), ylabel=label)
+    ax.set_ylim(observed.min() / 3, observed.max() * (1.3 if observed.max() == 1 else 3))
+    ax.set_title("Maximum-likelihood fits, with 95% posterior bands", fontsize=10)
+    if ax.get_xlim()[1] > 8 * ax.get_xlim()[0]:
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.legend(frameon=False, loc="lower left")
+
+
+def plot_survival(findings: Findings, ax: Axes | None = None) -> Figure:
+    figure, ax = figure_and_axes(ax)
+    tally, half = Tally.of(findings.observations), findings.observations.support.bin_width / 2
+    is_shown = (tally.ended > 0) & (tally.values > 0)
+    values, survival = tally.values[is_shown], tally.survival()[:-1][is_shown]
+    shown = _tail_first(len(values))
+    ax.loglog(values[shown], survival[shown], "o", ms=3, c="0.35", mew=0, label="data", zorder=1)
+    grid = np.geomspace(values[0], values[-1], 120)
+    for name, each in findings.standings.items():
+        if each.classical:
+            _draw_fit(ax, name, grid, _fitted_survival(findings, name, grid - half))
+    _finish_fits(ax, findings, "P(X ≥ x)", survival)
+    return figure
+
+
+def plot_frequency(findings: Findings) -> Figure:
+    """Data and fits alike are averaged over the same widening classes."""
+    figure, ax = figure_and_axes(None)
+    tally, width = Tally.of(findings.observations), findings.observations.support.bin_width
+    values = tally.values[tally.values > 0]
+    n_classes = int(np.clip(np.sqrt(findings.observations.n), 5, 25))
+    edges = np.geomspace(values[0], values[-1] + (width or values[-1] * 1e-9), n_classes + 1)
+    if width:
+        edges = (np.unique(np.round(edges / width)) - 0.5) * width
+    middles = np.sqrt((edges[:-1] + width / 2) * (edges[1:] - width / 2))
+    observed = -np.diff(tally.survival()[np.searchsorted(tally.values, edges)]) / np.diff(edges)
+    ax.loglog(middles[observed > 0], observed[observed > 0], "o", ms=4, c="0.25", label="data")
+    for name, each in findings.standings.items():
+        if each.classical:
+            masses = -np.diff(_fitted_survival(findings, name, edges))
+            _draw_fit(ax, name, middles, masses / np.diff(edges))
+    _finish_fits(ax, findings, "probability density", observed[observed > 0])
+    return figure
+
+
+def plot_weights(findings: Findings) -> Figure:
+    figure, ax = figure_and_axes(None, height=3.2)
+    kinds = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "waic": "WAIC", "loo": "LOO"}
+    kinds |= {"bootstrap": "LOO, bootstrapped", "stacking": "stacking"}
+    weights = findings.table[[f"{kind}_weight" for kind in kinds]].fillna(0)
+    for (name, own), (_, ends) in zip(weights.iterrows(), weights.cumsum().iterrows(), strict=True):
+        bars = ax.barh(
+            list(kinds.values()), own, left=ends - own, color=_colour(name), ec="w", label=name
+        )
+        ax.bar_label(
+            bars,
+            [f"{w:.2f}" * (w > 0.07) for w in own],
+            label_type="center",
+            color="w",
+            weight="bold",
+            size=8,
+        )
+    ax.set(xlabel="weight", xlim=(0, 1))
+    ax.invert_yaxis()
+    figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize=9)
+    return figure
+
+
+def plot_gains(findings: Findings) -> Figure:
+    """Where a line rises, that model predicts the lengths there better than the best one does."""
+    figure, ax = figure_and_axes(None)
+    observations = findings.observations
+    best, *others = (name for name, each in findings.standings.items() if each.bayesian)
+    order = np.argsort(observations.length)[: observations.has_length.sum()]
+    order = order[observations.length[order] > 0]
+    shown = _tail_first(len(order))
+    for name in others:
+        gain = findings.standings[name].pointwise.loo - findings.standings[best].pointwise.loo
+        running = np.cumsum((gain * observations.count)[order])
+        _line(ax, name, observations.length[order][shown], running[shown])
+    ax.axhline(0, c=_colour(best), label=best)
+    ax.set_xscale("log")
+    ax.set_yscale("symlog", linthresh=10)
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set_xlabel(_quantity(findings))
+    ax.set_ylabel(f"elpd over {best}, summed up to x")
+    ax.legend(frameon=False)
+    return figure
+
+
+def plot_checks(findings: Findings) -> Figure:
+    checks = findings.checks.dropna(subset="low").reset_index()
+    by_check = checks.groupby("check", sort=False)
+    figure, (first, *rest) = panels(1 + by_check.ngroups, per_row=2)
+    grid, n = np.linspace(0, 1, 201), findings.observations.n
+    spread = 1.96 * np.sqrt(grid * (1 - grid) / n)
+    first.fill_between(grid, -spread, spread, color="0.88", lw=0)
+    for name, each in findings.standings.items():
+        if each.bayesian:
+            corners, shares = loo_ranks(each.model, each.draws, findings.observations).cumulative()
+            _line(first, name, grid, 1 - np.interp(1 - grid, corners, shares) - grid)
+    first.set(xlabel="LOO-PIT", ylabel="ECDF − uniform", ylim=np.array([-4, 4]) * spread.max())
+    for ax, (check, rows) in zip(rest, by_check, strict=True):
+        places = np.arange(len(rows))
+        ax.hlines(
+            places, rows["low"], rows["high"], [_colour(name) for name in rows["model"]], lw=5
+        )
+        observed = rows["observed"].iloc[0]
+        ax.axvline(observed, c="0.1", lw=1)
+        ax.set(yticks=[], ylim=(len(rows) - 0.4, -0.6), xlabel=check)
+        if rows["high"].max() > 30 * rows["low"].min() > 0 and observed > 1e-300:
+            ax.set_xscale("log")
+            ax.set_xlim(
+                min(rows["low"].min(), observed) / 2,
+                np.clip(rows["high"].max(), observed, observed * 1e4) * 2,
+            )
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(4))
+    figure.legend(
+        *first.get_legend_handles_labels(),
+        frameon=False,
+        loc="outside upper center",
+        ncols=3,
+        fontsize=9,
+    )
+    return figure
+
+
+def plot_profiles(standing: Standing) -> Figure:
+    """Each parameter's profile likelihood over its posterior, both scaled to a top of one."""
+    assert standing.classical
+    assert standing.bayesian
+    name, curves = standing.model.name, standing.classical.profiles
+    figure, axes = panels(len(curves), per_row=2 if len(curves) in (2, 4) else 3, height=1.9)
+    for ax, (label, (values, heights)), draws in zip(
+        axes, curves.items(), standing.bayesian.chains.flat.T, strict=True
+    ):
+        is_log = values[-1] > 30 * values[0] > 0 and label.startswith("rate")
+        forward, spaced = (np.log, np.geomspace) if is_log else (np.asarray, np.linspace)
+        counts, edges = np.histogram(draws, spaced(values[0], values[-1], 31))
+        ax.stairs(
+            counts / counts.max(),
+            edges,
+            fill=True,
+            color=_colour(name),
+            alpha=0.5,
+            label="posterior",
+        )
+        known, grid = np.isfinite(heights), spaced(values[0], values[-1], 120)
+        if known.sum() > 2:
+            smooth = Akima1DInterpolator(forward(values[known]), heights[known], method="makima")
+            ax.plot(
+                grid,
+                np.exp(np.minimum(smooth(forward(grid)), 0)),
+                c="0.1",
+                lw=1.3,
+                label="profile likelihood",
+            )
+        ax.axhline(np.exp(-DROP), c="0.4", lw=0.8, ls=":", label="its 95% level")
+        ax.set(xlabel=label, yticks=[], ylim=(0, 1.08), xscale="log" if is_log else "linear")
+        if not is_log:
+            ax.xaxis.set_major_locator(MaxNLocator(3))
+            ax.ticklabel_format(axis="x", scilimits=(-2, 4), useOffset=False)
+    handles = axes[0].get_legend_handles_labels()
+    figure.legend(
+        *handles, title=name, frameon=False, loc="outside upper center", ncols=3, fontsize=9
+    )
+    return figure

@@ -1,0 +1,97 @@
+"""Whether the lengths are those of a Lévy walk, from the whole range and from the tail."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.ranking import Ranking
+from bayesmove.scores.standing import Standing
+
+type Levy = Literal["supported", "rejected", "undecided"]
+
+# The posterior probability of 1 < mu ≤ 3 that counts for a Lévy walk, and against one.
+_PROBABLE, _IMPROBABLE = 0.9, 0.5
+
+
+class Stance(NamedTuple):
+    """What one table says. `why` completes "On the tail, ..."."""
+
+    levy: Levy
+    why: str
+
+
+def stance(ranking: Ranking, standings: Mapping[str, Standing]) -> Stance:
+    in_range = {
+        name: float(np.mean((each.draws[exponent] > 1) & (each.draws[exponent] <= 3)))
+        for name, each in standings.items()
+        if (exponent := each.model.levy_exponent) and each.bayesian
+    }
+    chosen = ranking.chosen
+    if any(each.failure for each in standings.values()):
+        return Stance("undecided", "a model failed")
+    if len(in_range) in (0, len(standings)):
+        return Stance("undecided", "no power law was compared with a rival of another kind")
+    if chosen and chosen not in in_range:
+        return Stance("rejected", f"{chosen} is preferred to the power laws")
+    if all(in_range.get(name, 0) < _IMPROBABLE for name in ranking.tied):
+        return Stance("rejected", "no power law with 1 < μ ≤ 3 is among the best models")
+    if chosen is None:
+        return Stance("undecided", "a power law cannot be told from its rivals")
+    if not standings[chosen].fits:
+        return Stance("undecided", f"{chosen} is the best model but is not shown to fit")
+    if in_range[chosen] < _PROBABLE:
+        return Stance("undecided", f"the exponent of {chosen} may lie outside 1 < μ ≤ 3")
+    shown = "> 0.99" if in_range[chosen] > 0.99 else f"= {in_range[chosen]:.2f}"
+    return Stance("supported", f"{chosen} is the choice and fits, with P(1 < μ ≤ 3) {shown}")
+
+
+def coverage(tail: Observations) -> str:
+    """How much of the data a cut range holds."""
+    decades = np.log10(np.nanmax(tail.length) / tail.support.xmin) if tail.support.xmin else np.inf
+    span = f" and {decades:.1f} decades" if np.isfinite(decades) else ""
+    share = f"{tail.share_kept:.0%}" if tail.share_kept > 0.1 else f"{100 * tail.share_kept:.2g}%"
+    return f"From {tail.support.xmin:.6g} up ({share} of the lengths{span})"
+
+
+def judge(
+    findings: list[tuple[str, Stance]], look_alike: str | None, missing: str | None
+) -> tuple[Levy, str]:
+    """Combine each range's stance, whose name opens a sentence.
+
+    Args:
+        look_alike: A model with no power law that fits the whole range, if only a tail supports.
+        missing: Why there is no comparison of tails, if there should have been one.
+    """
+    if look_alike:
+        doubt = (
+            f"a power law fits, but only as a look-alike, since {look_alike} fits the whole range"
+        )
+        findings = [
+            (where, Stance("undecided", doubt) if s.levy == "supported" else s)
+            for where, s in findings
+        ]
+    kinds = {each.levy for _, each in findings}
+    reasons = " ".join(f"{where}, {each.why}." for where, each in findings)
+    if "supported" in kinds:
+        return "supported", f"A Lévy walk is supported. {reasons}"
+    if kinds == {"rejected"} and not missing:
+        return "rejected", f"A Lévy walk is rejected. {reasons}"
+    return (
+        "undecided",
+        f"A Lévy walk is neither supported nor rejected. {reasons} {missing or ''}".strip(),
+    )
+
+
+def turns(standings: Mapping[str, Standing], observations: Observations) -> str:
+    """Whether the turns are uniform, judged by the best Lévy candidate."""
+    candidates = [each for each in standings.values() if each.model.levy_exponent and each.bayesian]
+    if observations.angles != "fitted" or not candidates:
+        return "Whether turns are uniform, as a Lévy walk's are, was not tested."
+    kappa = candidates[0].draws[candidates[0].model.turn_parameter().name]
+    low, high = np.quantile(kappa, [0.025, 0.975])
+    interval = f"(kappa {low:.2g} to {high:.2g})"
+    if low <= 0 <= high:
+        return f"The turns are consistent with uniform {interval}, as a Lévy walk's are."
+    return f"But the turns are not uniform {interval}, as a Lévy walk's would be."

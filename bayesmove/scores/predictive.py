@@ -1,0 +1,93 @@
+"""Posterior predictive checks of the longest length, the turns, and the order of the lengths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from bayesmove.arrays import FloatArray
+from bayesmove.models.base import Model, Point, against_rows
+from bayesmove.observations.empirical import Tally
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.goodness import beyond_replicates
+from bayesmove.scores.replicates import replicate
+
+# Five checks at most share 0.2%, which the tests of lengths leave of the 1% level.
+LEVEL_OF_EACH = 0.0004
+_REPLICATES = 100
+_LEAST_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    """A statistic of the data, the range that holds it in 95% of replicates, and a two-sided p."""
+
+    name: str
+    observed: float
+    low: float
+    high: float
+    p_value: float
+
+    @property
+    def passes(self) -> bool:
+        return self.p_value >= LEVEL_OF_EACH
+
+
+def predictive_checks(
+    model: Model, draws: Point, observations: Observations, rng: np.random.Generator
+) -> list[Check]:
+    n_draws = len(next(iter(draws.values())))
+    chosen = np.linspace(0, n_draws - 1, _REPLICATES).astype(int)
+    draws = {name: values[chosen] for name, values in draws.items()}
+    checks = [_longest(model, draws, observations)]
+    if not (observed := _statistics(observations)):
+        return checks
+    points = ({name: values[i] for name, values in draws.items()} for i in range(_REPLICATES))
+    replicates = [_statistics(replicate(model, point, observations, rng)) for point in points]
+    for name, found in observed.items():
+        values = np.array([each[name] for each in replicates])
+        above = beyond_replicates(values, found)
+        low, high = np.quantile(values, [0.025, 0.975]).tolist()
+        checks.append(Check(name, found, low, high, 2 * min(above, 1 - above)))
+    return checks
+
+
+def _statistics(observations: Observations) -> dict[str, float]:
+    found = {}
+    if observations.n_angles >= _LEAST_PAIRS:
+        turn = np.exp(1j * observations.angle[observations.has_angle])
+        found["mean cosine of turns"] = float(turn.real.mean())
+        found["mean sine of turns"] = float(turn.imag.mean())
+        found["mean cosine of doubled turns"] = float((turn**2).real.mean())
+    if observations.starts_segment is not None:
+        known = observations.has_length
+        is_pair = known[1:] & known[:-1] & ~observations.starts_segment[1:]
+        if is_pair.sum() >= _LEAST_PAIRS:
+            # Ranks, since a heavy tail has no variance.
+            rank = np.zeros(len(known))
+            rank[known] = rankdata(observations.length[known]) - (known.sum() + 1) / 2
+            together = (rank[1:] * rank[:-1])[is_pair].mean()
+            found["autocorrelation of lengths"] = float(together / (rank[known].var() or 1))
+    return found
+
+
+def _longest(model: Model, draws: Point, observations: Observations) -> Check:
+    """The longest of n lengths has the distribution F(x)^n, so no simulation is needed."""
+    support, tally = observations.support, Tally.of(observations)
+    longest, half, watched = tally.values[-1], support.bin_width / 2, tally.still_watched()
+
+    def none_reach(edges: FloatArray, still_watched: FloatArray) -> FloatArray:
+        inside = np.clip(edges, support.lower, support.upper)
+        survival = np.nan_to_num(model.survival(inside, support, against_rows(draws)))
+        with np.errstate(divide="ignore"):
+            logs = np.log1p(-np.minimum(survival * still_watched, 1))
+        return np.exp(observations.n * logs).mean(axis=0)
+
+    shorter, no_longer = none_reach(longest + np.array([-half, half]), watched[-2:])
+    # A bound taken from the data is met by construction.
+    p_value = min(2 * no_longer, 1 if longest == support.xmax else 2 * (1 - shorter), 1)
+    grid = support.lower + (longest - support.lower) * np.geomspace(1e-8, 1e8, 161)
+    below = none_reach(grid, watched[np.searchsorted(tally.values, grid)])
+    limits = np.exp(np.interp([0.025, 0.975], below, np.log(grid - support.lower))) + support.lower
+    low, high = np.minimum(limits, support.upper).tolist()
+    return Check("longest length", float(longest), low, high, float(p_value))
