@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,13 +11,22 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data and peers' results that lies beside the checkout."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not (folder / "data").is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs real data in {folder}")
+        lacking(f"real data in {folder}")
     return folder
+
+
+@pytest.fixture
+def chromium():
+    return shutil.which("chromium") or lacking("the chromium browser")
 
 
 @pytest.fixture(scope="session")

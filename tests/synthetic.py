@@ -4,9 +4,11 @@ import numpy as np
 
 import bayesmove as bm
 from bayesmove.inference.compiled import compile_model
+from bayesmove.inference.maximum import maximise
 from bayesmove.models.catalogue import MODELS
 from bayesmove.models.data import Data
 from bayesmove.observations.select import select
+from bayesmove.scores.goodness import goodness_of_fit
 
 # A walk that each default model describes exactly.
 TRUTHS = {
@@ -33,3 +35,46 @@ def prepared(model, sample, **options):
         bm.Values(sample) if isinstance(sample, np.ndarray) else sample, **options
     )
     return compile_model(MODELS[model], Data.of(observations)), observations
+
+
+def length_tests(model, sample, seed=0, **options):
+    """The tests of a model's lengths, and its fitted point."""
+    compiled, observations = prepared(model, sample, **options)
+    values = maximise(compiled, observations).values
+    found = goodness_of_fit(compiled, values, observations, np.random.default_rng(seed))
+    return found, compiled.as_point(values)
+
+
+def _binned_power_law(rng):
+    return np.floor(0.5 * (rng.pareto(1, 400) + 1) + 0.5)
+
+
+def _censored(values, stops):
+    return bm.Values(np.minimum(values, stops), censored=values >= stops)
+
+
+CALIBRATION_CASES = {
+    "exponential, continuous": lambda rng: rng.exponential(1, 300),
+    "exponential, censored": lambda rng: _censored(
+        rng.exponential(1, 300), rng.exponential(2, 300)
+    ),
+    "power_law, binned": _binned_power_law,
+    "power_law, binned and censored": lambda rng: _censored(
+        _binned_power_law(rng), rng.integers(1, 20, 400)
+    ),
+    "truncated_power_law, continuous": lambda rng: rng.gamma(0.5, 1, 300),
+    "mixture, continuous": lambda rng: rng.exponential(rng.choice([1, 10], 300)),
+    "hmm, with angles": lambda rng: track(
+        "composite_crw", 300, switch=0.1, seed=int(rng.integers(10**9))
+    ).steps(),
+}
+
+
+def true_model_p_values(case, repeats):
+    """A row of the G-test's and the KS test's p-values for each simulated data set."""
+    draw, model = CALIBRATION_CASES[case], case.split(",")[0]
+    found = [
+        length_tests(model, draw(np.random.default_rng([1, seed])), seed)[0]
+        for seed in range(repeats)
+    ]
+    return np.array([(each.g_p_value, each.ks_p_value) for each in found])

@@ -15,7 +15,7 @@ from bayesmove.errors import FitError, InputError
 from bayesmove.models.base import Point
 from bayesmove.models.data import Bounds, Data
 from bayesmove.models.distribution import Distribution
-from bayesmove.models.pymc_model import build_pymc_model
+from bayesmove.models.pymc_model import COMPONENT, build_pymc_model
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.information import sum_and_error
 from bayesmove.scores.pointwise import HIGH_PARETO_K, score_pointwise
@@ -68,7 +68,7 @@ class ModelFit:
             },
         }
         groups["log_prior"] = {"prior": self._bayesian.log_prior.reshape(chains.values.shape[:2])}
-        dims = {each.name: ["component"] for each in layout.parameters if each.shape}
+        dims = {each.name: [COMPONENT] for each in layout.parameters if each.shape}
         if self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE:
             terms = layout.model.terms(self._standing.draws, self._observations)
             pointwise = np.hstack([self._each_observation(t.joint, t.rows) for t in terms])

@@ -45,7 +45,7 @@ FORMAT = 1
 _RECORDS = (Comparison, Observations, Support, Steps, Values, Cutoff, Verdict, Standing)
 _FITS = (Classical, Maximum, Goodness, Bayesian, Chains, Pointwise, Check)
 _CLASSES: dict[str, Any] = {each.__name__: each for each in (*_RECORDS, *_FITS)}
-_MOST_INLINE = 32
+_MOST_INLINE, _WORTH_COMPRESSING = 32, 10_000
 
 
 def save(result: Comparison, folder: Path) -> None:
@@ -54,8 +54,9 @@ def save(result: Comparison, folder: Path) -> None:
     variables = {
         name: ([f"{name}.axis{i}" for i in range(each.ndim)], each) for name, each in arrays.items()
     }
+    large = [name for name, each in arrays.items() if each.size > _WORTH_COMPRESSING]
     stored = xr.Dataset(variables, attrs={"contents": contents}).to_netcdf(
-        engine="h5netcdf", encoding={name: {"zlib": True, "complevel": 1} for name in arrays}
+        engine="h5netcdf", encoding={name: {"zlib": True, "complevel": 1} for name in large}
     )
     digest = hashlib.sha256(stored).hexdigest()
     header = {"bayesmove_format": FORMAT, "sha256": digest}

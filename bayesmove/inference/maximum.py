@@ -28,7 +28,7 @@ class Maximum:
         intervals: 95% profile limits, a row for each number.
         on_boundary: The labels of estimates at an end of their domain, or tied with a neighbour.
         peaks: The values at each local maximum found, highest first.
-        has_spare_component: Whether the fit is nearly as good with two components the same.
+        spare_drop: How much log-likelihood is lost when two components are made the same.
         collapsed_loglik: The height of a collapsed solution above the fit, if one was passed over.
     """
 
@@ -38,8 +38,12 @@ class Maximum:
     intervals: FloatArray
     on_boundary: list[str]
     peaks: FloatArray
-    has_spare_component: bool
+    spare_drop: float
     collapsed_loglik: float | None
+
+    @property
+    def has_spare_component(self) -> bool:
+        return self.spare_drop < _SPARE
 
 
 def maximise(compiled: Compiled, observations: Observations) -> Maximum:
@@ -75,6 +79,11 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
     on_boundary = at_end.any(axis=1)
     is_tied = -np.diff(best[surface.ordered]) < 1e-3
     on_boundary[surface.ordered[:-1][is_tied]] = on_boundary[surface.ordered[1:][is_tied]] = True
+    heights_when_alike = [
+        climb(surface, start, surface.box, tolerance=1e-7)[1]
+        for start in starts
+        if (np.diff(start[surface.ordered]) == 0).any()
+    ]
     return Maximum(
         loglik=loglik,
         values=values,
@@ -82,11 +91,7 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
         intervals=intervals,
         on_boundary=[label for label, on in zip(compiled.labels, on_boundary, strict=True) if on],
         peaks=np.array([surface.to_values(point) for point, _ in peaks]),
-        has_spare_component=any(
-            climb(surface, start, surface.box, tolerance=1e-7)[1] > loglik - _SPARE
-            for start in starts
-            if (np.diff(start[surface.ordered]) == 0).any()
-        ),
+        spare_drop=loglik - max(heights_when_alike, default=-np.inf),
         collapsed_loglik=max((h for _, h in collapsed if h > loglik + 0.01), default=None),
     )
 

@@ -10,6 +10,9 @@ from bayesmove.models.base import Model, Point
 from bayesmove.models.data import Data
 from bayesmove.models.symbolic import Tensor, map_arrays
 
+# ArviZ uses "component" for a dimension of its own.
+COMPONENT = "component_number"
+
 
 class PymcModel(NamedTuple):
     """A `pymc.Model`, with handles on the parts of its graph."""
@@ -28,7 +31,7 @@ def build_pymc_model(model: Model, arrays: Data) -> PymcModel:
     """
     parameters = model.parameters(arrays)
     shape = max(each.shape for each in parameters)
-    coords = {"component": range(*shape)} if shape else {}
+    coords = {COMPONENT: range(*shape)} if shape else {}
     with pm.Model(coords=coords) as pymc_model:
         data = map_arrays(pm.Data, arrays)
         point = {}
@@ -42,5 +45,5 @@ def build_pymc_model(model: Model, arrays: Data) -> PymcModel:
         log_likelihood = model.log_likelihood(point, data)
         pm.Potential("likelihood", log_likelihood.copy())
         for name, value in model.relabel(point).items():
-            pm.Deterministic(name, value, dims="component" if value.ndim else None)
+            pm.Deterministic(name, value, dims=COMPONENT if value.ndim else None)
     return PymcModel(pymc_model, data, point, log_likelihood)

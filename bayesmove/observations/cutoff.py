@@ -175,8 +175,7 @@ def _with_true_tail(tally: Tally, fit: Cutoff, width: float, rng: np.random.Gene
     is_body, n = tally.values < fit.xmin, int(tally.ended.sum())
     counts = rng.multinomial(n, np.append(tally.ended[is_body], fit.n_tail) / n)
     tail = power_law_lengths(1 - rng.random(counts[-1]), fit.mu, fit.xmin - width / 2)
-    values, ended = np.unique(
-        np.floor(tail / width + 0.5) * width if width else tail, return_counts=True
-    )
-    ended = np.concatenate([counts[:-1], ended], dtype=float)
+    tail = np.floor(tail / width + 0.5) * width if width else tail
+    values, repeats = np.unique(tail, return_counts=True)
+    ended = np.concatenate([counts[:-1], repeats]).astype(np.float64)
     return Tally(np.concatenate([tally.values[is_body], values]), ended, np.zeros(len(ended)))

@@ -186,18 +186,18 @@ def plot_checks(findings: Findings) -> Figure:
     first.set(xlabel="LOO-PIT", ylabel="ECDF − uniform", ylim=np.array([-4, 4]) * spread.max())
     for ax, (check, rows) in zip(rest, by_check, strict=True):
         places = np.arange(len(rows))
-        ax.hlines(
-            places, rows["low"], rows["high"], [_colour(name) for name in rows["model"]], lw=5
+        observed, colours = rows["observed"].iloc[0], np.array([_colour(n) for n in rows["model"]])
+        # A heavy tail can predict lengths that would dwarf the rest of the panel.
+        edge = max(observed * 1e3, 1)
+        low, high = rows["low"].clip(upper=edge), rows["high"].clip(upper=edge)
+        ax.hlines(places, low, high, list(colours), lw=5)
+        ax.scatter(
+            high[high == edge], places[high == edge], c=colours[high == edge], marker=">", s=70
         )
-        observed = rows["observed"].iloc[0]
         ax.axvline(observed, c="0.1", lw=1)
         ax.set(yticks=[], ylim=(len(rows) - 0.4, -0.6), xlabel=check)
-        if rows["high"].max() > 30 * rows["low"].min() > 0 and observed > 1e-300:
+        if high.max() > 30 * low.min() > 0 and observed > 0:
             ax.set_xscale("log")
-            ax.set_xlim(
-                min(rows["low"].min(), observed) / 2,
-                np.clip(rows["high"].max(), observed, observed * 1e4) * 2,
-            )
         else:
             ax.xaxis.set_major_locator(MaxNLocator(4))
     figure.legend(

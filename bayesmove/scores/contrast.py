@@ -23,6 +23,8 @@ _NOTABLE_GAP = 0.5
 # An observation that takes this much of p_loo acts like a parameter of its own.
 _INFLUENTIAL = 0.5
 _NOTABLE_WEIGHT = 0.2
+# A component that adds less log-likelihood than this is the kind that chance produces.
+_UNNEEDED = 7.0
 
 
 def contrast_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
@@ -50,13 +52,15 @@ def _decompose(standing: Standing, observations: Observations) -> dict[str, Any]
         [parts["influence"], parts["prior"], parts["penalty"] + parts["averaging"]]
     )
     reason = ("influence", "prior", "penalty")[sizes.argmax()]
+    if abs(gap) < _NOTABLE_GAP:
+        reason = ""
     # A weak prior can move an estimate only where the likelihood leaves it free.
-    if reason == "penalty" or (reason == "prior" and not standing.layout.model.priors):
-        if maximum.has_spare_component:
+    if reason in ("", "penalty") or (reason == "prior" and not standing.model.priors):
+        if maximum.spare_drop < _UNNEEDED:
             reason = "not identified"
         elif maximum.on_boundary:
             reason = "boundary"
-    if abs(gap) < _NOTABLE_GAP and not (reason == "boundary" and abs(gap) > _NOTABLE_GAP / 2):
+    if not reason:
         return {"gap": gap, **parts}
     worst = observations.place(int((own * is_influential).argmax()))
     explanations = {

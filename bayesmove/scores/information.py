@@ -64,7 +64,7 @@ def stacking_weights(pointwise: FloatArray, count: FloatArray) -> FloatArray:
     def cost(weights: FloatArray) -> tuple[float, FloatArray]:
         mixed = weights @ densities
         # With the last term, the weights sum to one at the minimum, without a constraint.
-        return weights.sum() - shares @ np.log(mixed), 1 - densities @ (shares / mixed)
+        return float(weights.sum() - shares @ np.log(mixed)), 1 - densities @ (shares / mixed)
 
     start = np.full(len(pointwise), 1 / len(pointwise))
     limits = {"ftol": 1e-15, "gtol": 1e-10}

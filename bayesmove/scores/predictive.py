@@ -86,8 +86,12 @@ def _longest(model: Model, draws: Point, observations: Observations) -> Check:
     shorter, no_longer = none_reach(longest + np.array([-half, half]), watched[-2:])
     # A bound taken from the data is met by construction.
     p_value = min(2 * no_longer, 1 if longest == support.xmax else 2 * (1 - shorter), 1)
-    grid = support.lower + (longest - support.lower) * np.geomspace(1e-8, 1e8, 161)
+    multiples = np.append(np.geomspace(1e-8, 1e8, 161), np.geomspace(1e9, 1e100, 92))
+    grid = support.lower + (longest - support.lower) * multiples
     below = none_reach(grid, watched[np.searchsorted(tally.values, grid)])
-    limits = np.exp(np.interp([0.025, 0.975], below, np.log(grid - support.lower))) + support.lower
+    limits = (
+        np.exp(np.interp([0.025, 0.975], below, np.log(grid - support.lower), right=np.inf))
+        + support.lower
+    )
     low, high = np.minimum(limits, support.upper).tolist()
     return Check("longest length", float(longest), low, high, float(p_value))

@@ -1,6 +1,6 @@
 """Where each length lies in its forecast distribution. Under the model, anywhere alike."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
@@ -14,7 +14,8 @@ _POINT = 1e-9
 _MOST_PIT_DRAWS, _LEAST_PIT_DRAWS, _PIT_EVALUATIONS = 400, 20, 400_000
 
 
-class Ranks(NamedTuple):
+@dataclass(frozen=True)
+class Ranks:
     """Each scored length's survival probability: a range, if it is binned or censored."""
 
     low: FloatArray

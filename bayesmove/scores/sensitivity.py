@@ -16,5 +16,5 @@ def power_sensitivity(values: FloatArray, log_density: FloatArray) -> FloatArray
         return np.zeros(values.shape[1])
     # So slight a power needs no smoothing of the weights.
     lower, upper = (softmax((power - 1) * log_density) for power in _POWERS)
-    by_column = np.broadcast_arrays(values.T[:, None], lower, upper)
-    return array_stats.power_scale_sense(*by_column, *_POWERS)
+    draws, lower, upper = np.broadcast_arrays(values.T[:, None], lower, upper)
+    return array_stats.power_scale_sense(draws, lower, upper, *_POWERS)

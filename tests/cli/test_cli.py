@@ -24,10 +24,14 @@ def test_demo(run, tmp_path):
     assert "best model is hmm" in out
     assert "Synthetic" in err
     assert json.loads((tmp_path / "demo/result.json").read_text())["verdict"]["model"] == "hmm"
+    assert run("report", tmp_path / "demo", "--out", tmp_path / "again.html")[0] == 0
+    assert "best model is hmm" in (tmp_path / "again.html").read_text()
 
 
 def test_words_are_a_power_law_above_seven(run, shared):
-    found = json.loads(run("compare", shared / "data/tails/words.txt", "--xmin", 7, "--json")[1])
+    found = json.loads(
+        run("compare", shared / "data/tails/words.txt", "--xmin", "auto", "--json")[1]
+    )
     assert (found["n"], found["bin_width"], found["verdict"]["model"]) == (2958, 1, "power_law")
     assert found["models"]["power_law"]["parameters"]["mu"]["mle"] == pytest.approx(1.95, abs=0.01)
 

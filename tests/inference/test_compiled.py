@@ -8,7 +8,9 @@ from bayesmove.models.data import Data
 from bayesmove.models.pymc_model import build_pymc_model
 from tests.synthetic import prepared, steps_from, track
 
-every_model = pytest.mark.parametrize("model", [each.name for each in DEFAULT_MODELS])
+every_model = pytest.mark.parametrize(
+    "model", [*(each.name for each in DEFAULT_MODELS), "lognormal"]
+)
 
 
 def differences(density, point):

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 
 import bayesmove as bm
-from bayesmove.inference.maximum import maximise
+from bayesmove.inference.maximum import maximise, profile_curves
 from bayesmove.inference.profile import DROP
 from bayesmove.models.data import Data
 from tests.synthetic import prepared, steps_from, track
@@ -122,3 +122,33 @@ def test_turns_on_a_grid_of_pixels_give_no_spike_of_a_fit():
     result = bm.compare(bm.Steps(walk.lengths, angles), models="exponential,mixture")
     assert "exactly straight" in result["mixture"].failure
     assert result.verdict.model == "exponential"
+
+
+def test_blackouts_match_the_peers_in_likelihood_and_vuongs_test(shared):
+    peer = json.loads((shared / "reference/tails.json").read_text())["blackouts"]
+    values = bm.read_values(shared / "data/tails/blackouts.txt")
+    models = ["power_law", "truncated_power_law", "lognormal", "exponential"]
+    result = bm.compare(values, xmin=230_000, bin_width=0, models=models)
+    for name in models:
+        assert result.table.loc[name, "loglik"] == pytest.approx(
+            peer["recomputed"][name]["log_likelihood"], abs=1e-6
+        )
+    assert result["lognormal"].mle == pytest.approx(
+        {"meanlog": 7.06173, "sdlog": 2.29981}, rel=1e-4
+    )
+    # powerlaw divides the variance by n, and we by n - 1.
+    z = peer["powerlaw"]["comparisons"]["power_law_vs_exponential"]["vuong_z"] * np.sqrt(58 / 59)
+    assert result.vuong("power_law", "exponential")[0] == pytest.approx(z, rel=1e-3)
+    assert np.isnan(result.vuong("power_law", "truncated_power_law")).all()
+
+
+def test_profile_curves_match_the_closed_form():
+    values = np.random.default_rng(0).exponential(1, 30)
+    compiled, observations = prepared("exponential", values, xmin=0)
+    draws = np.random.default_rng(0).gamma(30, 1 / values.sum(), (500, 1))
+    rate, height = profile_curves(compiled, observations, maximise(compiled, observations), draws)[
+        "rate"
+    ]
+    assert height == pytest.approx(
+        30 * np.log(rate * values.mean()) - rate * values.sum() + 30, abs=1e-6
+    )

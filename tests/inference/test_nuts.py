@@ -101,6 +101,7 @@ def test_a_sampler_that_never_converges_is_rerun_and_then_shown_as_failed(monkey
         np.random.default_rng(0).exponential(1, 100),
         models="exponential,truncated_power_law",
         draws=250,
+        tail=False,
     )
     failed = json.loads(result.to_json())["models"]["truncated_power_law"]
     assert efforts == list(nuts._EFFORTS)

@@ -15,6 +15,7 @@ POINTS = {
     "truncated_power_law": {"mu": 1.4, "rate": 0.05},
     "mixture": {"rate": [1.0, 0.05], "weight": [0.7, 0.3]},
     "mixture3": {"rate": [2.0, 0.3, 0.02], "weight": [0.5, 0.3, 0.2]},
+    "lognormal": {"meanlog": 1.5, "sdlog": 1.2},
     "hmm": {"rate": [1.0, 0.05], "switch": [0.03, 0.07]},
 }
 every_model = pytest.mark.parametrize("model", list(MODELS))
@@ -150,3 +151,36 @@ def test_a_users_model_with_counts_and_censoring_has_the_conjugate_posterior():
 def test_impossible_parameters_are_refused(model, options, cause):
     with pytest.raises(bm.InputError, match=cause):
         bm.distribution(model, **options)
+
+
+@given(
+    meanlog=st.floats(-200, 20),
+    sdlog=st.floats(0.3, 30),
+    x=st.sampled_from([2, 3, 50, 10**3, 10**9]),
+    width=st.sampled_from([0, 1]),
+)
+@mp.workdps(60)
+def test_the_lognormal_matches_mpmath_far_into_both_tails(meanlog, sdlog, x, width):
+    def z(value):
+        return (mp.log(value) - meanlog) / sdlog
+
+    def between(a, b):
+        return mp.ncdf(z(b)) - mp.ncdf(z(a)) if z(a) < 0 else mp.ncdf(-z(a)) - mp.ncdf(-z(b))
+
+    density = between(x - 0.5, x + 0.5) if width else mp.npdf(z(x)) / sdlog / x
+    found = bm.distribution(
+        "lognormal", meanlog=meanlog, sdlog=sdlog, xmin=2, bin_width=width
+    ).logpdf(x)
+    assert found == pytest.approx(
+        float(mp.log(density / between(2 - width / 2, mp.inf))), abs=1e-8, rel=1e-9
+    )
+
+
+@every_model
+@every_bound
+def test_replicates_follow_the_distribution(model, xmax):
+    each = law(model, xmax=xmax)
+    lengths = each.model.simulate(
+        each.parameters, each.support, np.ones(20_000, bool), np.random.default_rng(0)
+    )[0]
+    assert stats.kstest(lengths, lambda x: -np.expm1(each.logsf(x))).pvalue > 1e-3

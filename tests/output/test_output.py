@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from bayesmove.output.survival import observed_survival
 from scipy import stats
 
 import bayesmove as bm
+from bayesmove.observations.empirical import Tally
 from bayesmove.observations.select import select
 from bayesmove.output.folder import write_folder
 
@@ -11,7 +11,8 @@ from bayesmove.output.folder import write_folder
 def test_observed_survival_is_kaplan_meier():
     rng = np.random.default_rng(0)
     values, censored = rng.exponential(1, 50), rng.random(50) < 0.3
-    x, survival = observed_survival(select(bm.Values(values, censored=censored), xmin=0))
+    tally = Tally.of(select(bm.Values(values, censored=censored), xmin=0))
+    x, survival = tally.values, tally.survival()[:-1]
     peer = stats.ecdf(stats.CensoredData.right_censored(values, censored)).sf
     assert survival == pytest.approx(peer.evaluate(x - 1e-12))
 
@@ -30,6 +31,6 @@ def test_an_export_replaces_only_an_earlier_one(tmp_path):
 
 def test_a_failed_export_leaves_the_earlier_one_whole(tmp_path):
     write_folder(tmp_path, "kind", {"a.txt": "1"})
-    with pytest.raises(AttributeError):
+    with pytest.raises(TypeError):
         write_folder(tmp_path, "kind", {"a.txt": "2", "b.png": None})
     assert (tmp_path / "a.txt").read_text() == "1"

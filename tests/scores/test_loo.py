@@ -1,11 +1,18 @@
 import numpy as np
 import pymc as pm
 import pytest
+from scipy.signal import lfilter
 from scipy.special import gammaln, logsumexp
 
 import bayesmove as bm
 from bayesmove.models.base import against_rows
-from bayesmove.scores.information import criteria, sum_and_error, weights
+from bayesmove.scores.information import (
+    criteria,
+    stacking_weights,
+    sum_and_error,
+    sum_and_serial_error,
+    weights,
+)
 from bayesmove.scores.pointwise import log_mean_exp
 from tests.synthetic import steps_from
 
@@ -92,3 +99,15 @@ def test_criteria_and_weights():
     assert weights(np.array([-5000, np.nan, -5000 - np.log(3)])) == pytest.approx(
         [0.75, np.nan, 0.25], nan_ok=True
     )
+
+
+def test_errors_of_a_sequence_allow_for_serial_correlation():
+    series = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=20_000))
+    assert sum_and_serial_error(series, np.ones(20_000))[1] == pytest.approx(
+        np.sqrt(20_000) / 0.2, rel=0.12
+    )
+
+
+def test_stacking_survives_an_observation_that_underflows_in_every_model():
+    pointwise = np.array([[0, 0, 0, -50, -2000], [-50, -50, -50, 0, -2000.0]])
+    assert stacking_weights(pointwise, np.ones(5)) == pytest.approx([0.75, 0.25], abs=1e-6)
