@@ -55,9 +55,12 @@ def compare(
     leave_out: Annotated[
         str | None, typer.Option(help="Also predict: animals, future, or both.")
     ] = None,
+    evidence: Annotated[bool, typer.Option("--evidence", help="Add marginal likelihoods.")] = False,
     scale: Annotated[float | None, typer.Option(help="The priors' reference length.")] = None,
-    sampler: Annotated[str, typer.Option(help="How the posterior is drawn.")] = "nuts",
-    draws: Annotated[int, typer.Option(help="Posterior draws from each of four chains.")] = 1000,
+    sampler: Annotated[
+        str | None, typer.Option(help="nuts, or importance (default if large).")
+    ] = None,
+    draws: Annotated[int | None, typer.Option(help="Draws from each of four chains.")] = None,
     max_refits: Annotated[int, typer.Option(help="Most refits a model, for a high Pareto k.")] = 4,
     cores: Annotated[int | None, typer.Option(help="Most chains at once.")] = None,
     seed: Seed = 0,
@@ -93,7 +96,7 @@ def compare(
     options |= {"xmax": None if xmax is None else _number_or("max", xmax, "--xmax")}
     options |= {"scale": scale, "sampler": sampler, "draws": draws, "max_refits": max_refits}
     options |= {"xmin": None if xmin is None else _number_or("auto", xmin, "--xmin")}
-    options |= {"cores": cores, "seed": seed, "bootstrap": bootstrap}
+    options |= {"cores": cores, "seed": seed, "bootstrap": bootstrap, "evidence": evidence}
     options |= {"leave_out": _held_out_kinds(leave_out), "command": context.obj}
     if by:
         _compare_groups(samples, out, json, **options)
@@ -167,6 +170,7 @@ def _samples(
 def _run(
     sample: "Steps | Values",
     leave_out: Sequence[str] = (),
+    evidence: bool = False,
     command: Sequence[str] = (),
     **options: Any,
 ) -> "Comparison":
@@ -176,6 +180,8 @@ def _run(
     tell(result.data_notes)
     if command:
         result.provenance["command"] = shlex.join(["bayesmove", *command])
+    if evidence:
+        result.evidence()
     for kind in leave_out:
         try:
             hold_out = result.leave_future_out if kind == "future" else result.leave_one_animal_out

@@ -16,6 +16,7 @@ from bayesmove.comparison.look_alikes import find_look_alike
 from bayesmove.comparison.provenance import provenance
 from bayesmove.comparison.result import Comparison
 from bayesmove.errors import InputError
+from bayesmove.inference.sampling import Sampler
 from bayesmove.models.base import Model
 from bayesmove.models.catalogue import choose_models
 from bayesmove.models.data import Data
@@ -52,8 +53,8 @@ def compare(
     bootstrap: int = 0,
     priors: Priors | None = None,
     scale: float | None = None,
-    sampler: Literal["nuts"] = "nuts",
-    draws: int = 1000,
+    sampler: Sampler | None = None,
+    draws: int | None = None,
     max_refits: int = 4,
     seed: int = 0,
     cores: int | None = None,
@@ -79,8 +80,10 @@ def compare(
         priors: PyMC distributions to replace defaults: `{"power_law": {"mu": pm.Uniform.dist(1,
             3)}}`. A prior for a rate applies to rate × `scale`.
         scale: The reference length for priors. By default the median.
-        sampler: How the posterior is drawn.
-        draws: Posterior draws kept from each of four chains.
+        sampler: "nuts", or "importance", which gives way to NUTS where its checks fail. By default
+            NUTS up to 10,000 steps or distinct values.
+        draws: Posterior draws kept from each of four chains. By default 1,000, or 250 above
+            50,000 steps or distinct values.
         max_refits: The most observations a model is refitted without, for a high Pareto k.
         seed: The same seed gives the same result, on any number of cores.
         cores: The most chains to run at once. By default one for each processor.
@@ -92,16 +95,16 @@ def compare(
     """
     cores = cores if cores is not None else os.cpu_count() or 1
     _check_whole(
-        draws=(draws, 250),
+        draws=(250 if draws is None else draws, 250),
         max_refits=(max_refits, 0),
         seed=(seed, 0),
         cores=(cores, 1),
         bootstrap=(bootstrap, 0),
     )
-    if sampler != "nuts":
-        raise InputError(f"sampler is {sampler!r}, but the only sampler is 'nuts'.")
+    if sampler not in (None, "nuts", "importance"):
+        raise InputError(f"sampler is {sampler!r}. Choose nuts or importance.")
     sample = _as_sample(data, count, censored)
-    settings = Settings(int(draws), int(max_refits), int(seed), int(cores))
+    settings = Settings(int(seed), int(cores), sampler, draws, max_refits)
     within = partial(select, sample, bin_width=bin_width, angles=angles, scale=scale)
     # The matrices here are tiny, and BLAS threads would only spin.
     with threadpool_limits(1), progress_display(progress) as show:
@@ -176,7 +179,7 @@ class _Contest:
             parameters=parameters,
             checks=check_table(standings),
             contrast=contrast,
-            held_out={},
+            on_request={},
             verdict=reach_verdict(self.table, contrast, standings, observations, levy),
             tail=tail,
             cutoff=cutoff,

@@ -10,7 +10,8 @@ import numpy as np
 from bayesmove.errors import FitError
 from bayesmove.inference.compiled import Compiled, compile_model
 from bayesmove.inference.maximum import Maximum, maximise
-from bayesmove.inference.nuts import sample_posterior
+from bayesmove.inference.sampling import Sampler, sample_posterior
+from bayesmove.inference.search import Surface
 from bayesmove.models.base import Model, as_draws
 from bayesmove.models.data import Data
 from bayesmove.models.layout import Layout
@@ -21,13 +22,25 @@ from bayesmove.scores.predictive import predictive_checks
 from bayesmove.scores.refits import Refitter
 from bayesmove.scores.standing import Bayesian, Classical, Standing
 
+# Above these many rows, importance sampling is the default, and then fewer draws are.
+_MOST_ROWS_FOR_NUTS, _MOST_ROWS_FOR_ALL_DRAWS = 10_000, 50_000
+
 
 @dataclass(frozen=True)
 class Settings:
-    draws: int
-    max_refits: int
     seed: int
     cores: int
+    sampler: Sampler | None = None
+    draws: int | None = None
+    max_refits: int = 0
+
+    def sampler_for(self, observations: Observations) -> Sampler:
+        return self.sampler or (
+            "nuts" if len(observations.length) <= _MOST_ROWS_FOR_NUTS else "importance"
+        )
+
+    def draws_for(self, observations: Observations) -> int:
+        return self.draws or (1000 if len(observations.length) <= _MOST_ROWS_FOR_ALL_DRAWS else 250)
 
     def rng(self, *names: str) -> np.random.Generator:
         """Seeded by name, so that a model's numbers do not depend on which others are fitted."""
@@ -68,11 +81,12 @@ def _fit_bayesian(
     model, rng = compiled.model, settings.rng(compiled.model.name)
     compiled = compiled.centred(maximum.has_spare_component)
     chains = sample_posterior(
-        compiled,
-        observations,
+        compiled.posterior(Data.of(observations)),
         maximum.peaks,
         rng,
-        draws=settings.draws,
+        sampler=settings.sampler_for(observations),
+        check=Surface(compiled, observations).refuse_collapsed,
+        draws=settings.draws_for(observations),
         cores=settings.cores,
         report=partial(show, "sampling"),
     )
@@ -81,7 +95,7 @@ def _fit_bayesian(
     scores = score_pointwise(model.terms(draws, observations), observations.scored_count)
     if not np.isfinite(scores.loo).all():
         raise FitError("some observations have no density under the posterior")
-    Refitter(compiled, observations, chains.flat, maximum.peaks, rng, settings.cores).correct(
+    Refitter(compiled, observations, chains, maximum.peaks, rng, settings.cores).correct(
         scores, settings.max_refits, partial(show, "refitting without influential observations")
     )
     return Bayesian(

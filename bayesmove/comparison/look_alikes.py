@@ -12,19 +12,22 @@ from bayesmove.inference.compiled import compile_model
 from bayesmove.models.catalogue import MODELS
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
+from bayesmove.scores.goodness import Goodness
 from bayesmove.scores.standing import Standing
 
 # Over AIC's penalty: what a parameter that is not needed gains on one data set in forty.
 _CLEAR_LEAD = 1.0
+# Far below the level of `fits`: ruling out a true look-alike would make a false Lévy claim.
+_RULED_OUT = 2e-4
 
 
 def find_look_alike(
     whole: Observations, fitted: Mapping[str, Standing], settings: Settings
 ) -> str | None:
-    """The first such model whose lengths pass their tests, among those `fitted` and the rest."""
+    """The first such model, `fitted` or not, that the tests of lengths do not rule out."""
     for name, each in fitted.items():
         is_rival = not (each.model.levy_exponent or _nests_levy(name))
-        if is_rival and each.goodness and each.goodness.passes:
+        if is_rival and _is_plausible(each.goodness):
             return name
     lengths = replace(whole, angle=np.full(len(whole.angle), np.nan), angles="none")
     data = Data.of(lengths, slice(1))
@@ -32,9 +35,7 @@ def find_look_alike(
     def attempt(name: str) -> tuple[float, bool]:
         compiled = compile_model(MODELS[name], data)
         found = fit_classical(compiled, lengths, settings)
-        return found.maximum.loglik - compiled.n_free, bool(
-            found.goodness and found.goodness.passes
-        )
+        return found.maximum.loglik - compiled.n_free, _is_plausible(found.goodness)
 
     for name, model in MODELS.items():
         if not model.is_look_alike or (name in fitted and not _nests_levy(name)):
@@ -45,6 +46,10 @@ def find_look_alike(
             if passes and all(score > attempt(each)[0] + _CLEAR_LEAD for each in _nests_levy(name)):
                 return name
     return None
+
+
+def _is_plausible(test: Goodness | None) -> bool:
+    return test is not None and min(test.g_p_value, test.ks_p_value) > _RULED_OUT
 
 
 def _nests_levy(name: str) -> list[str]:

@@ -67,6 +67,7 @@ class ModelFit:
                 _ARVIZ_NAMES.get(key, key): each for key, each in chains.stats.items()
             },
         }
+        groups = {name: group for name, group in groups.items() if group}
         groups["log_prior"] = {"prior": self._bayesian.log_prior.reshape(chains.values.shape[:2])}
         dims = {each.name: [COMPONENT] for each in layout.parameters if each.shape}
         if self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE:

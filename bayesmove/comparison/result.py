@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ from bayesmove.output.strict_json import plain, to_json
 from bayesmove.output.summary import summary
 from bayesmove.scores.findings import Findings
 from bayesmove.scores.holdout import animal_folds, future_fold, holdout_table
+from bayesmove.scores.marginal import evidence_table
 from bayesmove.scores.refits import Refitter
 from bayesmove.scores.standing import Standing
 from bayesmove.scores.table import vuong
@@ -76,6 +77,13 @@ class Comparison(Findings):
         """Each model's elpd for the steps after a share of each track, each from those before."""
         return self._hold_out("future", future_fold(self.observations, start), progress)
 
+    def evidence(self) -> pd.DataFrame:
+        """Marginal likelihoods and posterior model probabilities, beside the BIC weights."""
+        with threadpool_limits(1):
+            refitter = partial(self._refitter, "evidence")
+            self.on_request["evidence"] = evidence_table(self.standings, self.table, refitter)
+        return self.on_request["evidence"]
+
     def to_dict(self) -> dict[str, Any]:
         """Everything in the tables, with None for what is missing or unbounded."""
         observations, support = self.observations, self.observations.support
@@ -103,7 +111,9 @@ class Comparison(Findings):
                 "models": models,
                 "cutoff": self.cutoff and asdict(self.cutoff),
                 "tail": self.tail and self.tail.to_dict(),
-                "held_out": {kind: each.to_dict("index") for kind, each in self.held_out.items()},
+                "on_request": {
+                    kind: each.to_dict("index") for kind, each in self.on_request.items()
+                },
                 "verdict": asdict(self.verdict),
                 "notes": self.notes,
                 "provenance": self.provenance,
@@ -167,26 +177,22 @@ class Comparison(Findings):
         if self.tail:
             self.tail._add_profiles()
 
+    def _refitter(self, kind: str, standing: Standing) -> Refitter:
+        assert standing.classical
+        assert standing.bayesian
+        settings = Settings(self.provenance["options"]["seed"], os.cpu_count() or 1)
+        maximum, rng = standing.classical.maximum, settings.rng(standing.model.name, kind)
+        compiled = compile_model(standing.model, Data.of(self.observations))
+        compiled, chains = compiled.centred(maximum.has_spare_component), standing.bayesian.chains
+        return Refitter(compiled, self.observations, chains, maximum.peaks, rng, settings.cores)
+
     def _hold_out(self, kind: str, folds: dict[str, FloatArray], progress: bool) -> pd.DataFrame:
-        settings = Settings(0, 0, self.provenance["options"]["seed"], os.cpu_count() or 1)
-
-        def refitter(standing: Standing) -> Refitter:
-            assert standing.classical
-            assert standing.bayesian
-            maximum, rng = standing.classical.maximum, settings.rng(standing.model.name, kind)
-            compiled = compile_model(standing.model, Data.of(self.observations))
-            compiled, draws = (
-                compiled.centred(maximum.has_spare_component),
-                standing.bayesian.chains.flat,
-            )
-            return Refitter(compiled, self.observations, draws, maximum.peaks, rng, settings.cores)
-
         with threadpool_limits(1), progress_display(progress) as show:
-            self.held_out[kind] = holdout_table(
+            self.on_request[kind] = holdout_table(
                 self.standings,
                 self.observations,
                 folds,
-                refitter,
+                partial(self._refitter, kind),
                 lambda name, share: show(name, f"leaving out {kind}", share),
             )
-        return self.held_out[kind]
+        return self.on_request[kind]

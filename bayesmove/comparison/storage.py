@@ -23,8 +23,8 @@ import xarray as xr
 
 from bayesmove.comparison.result import Comparison
 from bayesmove.errors import InputError
+from bayesmove.inference.chains import Chains
 from bayesmove.inference.maximum import Maximum
-from bayesmove.inference.nuts import Chains
 from bayesmove.models.catalogue import MODELS
 from bayesmove.models.data import Data
 from bayesmove.models.layout import Layout

@@ -30,19 +30,32 @@ class Posterior:
     """An unnormalised log posterior. Called at a position, it gives its height and gradient."""
 
     program: FloatArray
-    n_values: int
-    owner: "Compiled"  # keeps the machine code alive
+    owner: "Compiled"  # also keeps the machine code alive
+    first_row: Data
 
     def __call__(self, position: FloatArray) -> tuple[float, FloatArray]:
-        results = native.run_at_positions(self.program, position[None].astype(float))[0]
+        results = native.run_at_positions(
+            self.program, position[None].astype(float), native.POSTERIOR
+        )[0]
         return float(results[0]), results[1 : 1 + len(position)]
 
     def at_each(self, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The height at each row of positions, -inf where it is undefined, and the values there."""
-        results = native.run_at_positions(self.program, np.ascontiguousarray(positions))
-        return np.where(results[:, 0] < np.inf, results[:, 0], -np.inf), results[
-            :, -self.n_values :
-        ]
+        results = native.run_at_positions(
+            self.program, np.ascontiguousarray(positions), native.HEIGHT_ONLY
+        )
+        heights = np.where(results[:, 0] < np.inf, results[:, 0], -np.inf)
+        return heights, results[:, -len(self.owner.labels) :]
+
+    def to_values(self, positions: FloatArray) -> FloatArray:
+        return self.owner.posterior(self.first_row).at_each(positions)[1]
+
+    def to_positions(self, values: FloatArray) -> FloatArray:
+        """A row of positions for each row of values; not finite outside a prior's support."""
+        with np.errstate(all="ignore"):
+            return self.owner.positions_of(
+                values, self.first_row.scale, float(self.owner.is_centred)
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +69,7 @@ class Compiled(Layout):
 
     _function: Callable[..., Any]
     _address: int
-    _to_positions: Callable[..., FloatArray]
+    positions_of: Callable[..., FloatArray]
     is_centred: bool = False
 
     def centred(self, is_centred: bool) -> "Compiled":
@@ -78,20 +91,14 @@ class Compiled(Layout):
 
     def posterior(self, data: Data, *others: tuple[int, Data]) -> Posterior:
         """`others` are more posteriors to add (1) or subtract (-1), in pairs so priors cancel."""
-        return Posterior(self._program([(1, data), *others]), len(self.labels), self)
-
-    def to_values(self, positions: FloatArray, data: Data) -> FloatArray:
-        """A row of values for each row of positions. Short data make this quick."""
-        return self.posterior(data).at_each(positions)[1]
+        first_row = map_arrays(lambda _, array: array[:1] if array.ndim else array, data)
+        if data.censored_rows is not None:
+            first_row = first_row._replace(censored_rows=data.censored_rows[:0])
+        return Posterior(self._program([(1, data), *others]), self, first_row)
 
     def _program(self, parts: list[tuple[int, Data]]) -> FloatArray:
         packed = [(sign, *_pack(data, self.is_centred)) for sign, data in parts]
         return native.program(self._address, len(self.labels), packed)
-
-    def to_positions(self, values: FloatArray, scale: float) -> FloatArray:
-        """A row of positions for each row of values; not finite outside a prior's support."""
-        with np.errstate(all="ignore"):
-            return self._to_positions(values, scale, float(self.is_centred))
 
 
 def compile_model(model: Model, data: Data) -> Compiled:
@@ -147,7 +154,9 @@ def _compile_density(
 
     # With the data as inputs, not constants, the code on disk serves every data set.
     results = pt.concatenate([logp[None], *pytensor.grad(logp, [position, values]), chosen])
-    results = graph_replace(results, _unpack(built.data, numbers[1:], rows), strict=False)
+    inputs = _unpack(built.data, numbers[1:], rows)
+    inputs[built.data.with_gradients] = arguments[0] < native.HEIGHT_ONLY
+    results = graph_replace(results, inputs, strict=False)
     function = compile_graph(
         [arguments, numbers, rows], [results], mode="NUMBA", on_unused_input="ignore"
     )
@@ -157,7 +166,7 @@ def _compile_density(
 
 def _sorted_leaves(data: Data) -> tuple[list[Tensor], list[Tensor]]:
     """The scalars, and the vectors with an item for each row."""
-    found = leaves(data._replace(censored_rows=None))
+    found = leaves(data._replace(censored_rows=None, with_gradients=None))
     return [each for each in found if not each.ndim], [each for each in found if each.ndim]
 
 

@@ -1,41 +1,30 @@
-"""The normalising constant of a posterior, by bridge sampling (Meng and Wong 1996)."""
+"""The normalising constant of a posterior: its model's marginal likelihood."""
 
 import numpy as np
+from arviz_stats.base import array_stats
 from scipy.optimize import brentq
 from scipy.special import expit
-from scipy.stats import multivariate_t
 
-from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import Compiled, Posterior
-from bayesmove.models.data import Data
-from bayesmove.observations.observations import Observations
-
-_MOST_DRAWS = 2000
+from bayesmove.inference.chains import Chains
+from bayesmove.inference.compiled import Posterior
+from bayesmove.inference.proposal import Proposal
 
 
 def log_evidence(
-    compiled: Compiled,
-    observations: Observations,
-    density: Posterior,
-    values: FloatArray,
-    rng: np.random.Generator,
-) -> float:
-    """log ∫ exp(density) over positions whose components are in order, given draws from it."""
-    values = values[:: -(-len(values) // _MOST_DRAWS)]
-    drawn = compiled.to_positions(values, observations.scale)
-    drawn = drawn[np.isfinite(drawn).all(axis=1)]
-    centre, spread = drawn.mean(axis=0), drawn.std(axis=0)
-    standardised = (drawn - centre) / spread
-    proposal = multivariate_t(np.zeros(len(centre)), np.cov(standardised.T), df=8)
-    proposed = proposal.rvs(len(drawn), random_state=rng).reshape(drawn.shape)
+    density: Posterior, chains: Chains, rng: np.random.Generator
+) -> tuple[float, float]:
+    """log ∫ exp(density), and its Monte Carlo error.
 
-    def log_ratios(points: FloatArray) -> FloatArray:
-        return density.at_each(centre + spread * points)[0] - proposal.logpdf(points)
-
-    at_drawn, at_proposed = log_ratios(standardised), log_ratios(proposed)
-    as_values = compiled.to_values(centre + spread * proposed, Data.of(observations, slice(1)))
-    at_proposed[(compiled.relabel(as_values) != as_values).any(axis=1)] = -np.inf
+    Importance sampling gives it as a by-product. After NUTS it comes from bridge sampling (Meng and
+    Wong 1996), with a proposal fitted to the other half of the chains.
+    """
+    if chains.evidence:
+        return chains.evidence
+    halves = (density.to_positions(each) for each in np.split(chains.flat, 2))
+    fitted, drawn = (each[np.isfinite(each).all(axis=1)] for each in halves)
+    proposal = Proposal.matching(density, fitted)
+    at_drawn, at_proposed = proposal.weigh(drawn)[1], proposal.draw(len(drawn), rng)[1]
 
     def imbalance(log_z: float) -> float:
         return float(expit(at_proposed - log_z).sum() - expit(log_z - at_drawn).sum())
@@ -43,4 +32,8 @@ def log_evidence(
     middle = np.median(at_drawn)
     if not imbalance(middle - 30) > 0 > imbalance(middle + 30):
         raise FitError("the posterior is too irregular for bridge sampling")
-    return float(brentq(imbalance, middle - 30, middle + 30) + np.log(spread).sum())
+    log_z = float(brentq(imbalance, middle - 30, middle + 30))
+    one, other = expit(at_proposed - log_z), expit(log_z - at_drawn)
+    effective = array_stats.ess(other[None], method="mean")
+    variance = one.var() / one.mean() ** 2 / len(one) + other.var() / other.mean() ** 2 / effective
+    return log_z, float(np.sqrt(variance))

@@ -3,7 +3,7 @@
 Every model compiles to one signature, (arguments, numbers, rows) → results, and is called by its
 address. So the loops here and the sampler's callback are compiled once, for all models.
 
-    arguments: 1 for the posterior or 0 for the likelihood, a position, values
+    arguments: what is wanted (0 for the likelihood), a position, values
     results: the log density, its gradients for the position and the values, the values used
 
 A *program* is one vector that holds a signed sum of such calls, each with its own data.
@@ -22,6 +22,7 @@ _VECTOR, _MATRIX = types.float64[::1], types.float64[:, ::1]
 # PyTensor's compiled functions take *args, which numba sees as one tuple.
 _ARGUMENTS = (types.StarArgTuple((_VECTOR, _VECTOR, _MATRIX)),)
 _RESULT = types.UniTuple(_VECTOR, 1)
+POSTERIOR, HEIGHT_ONLY = 1.0, 2.0
 _POINTER = types.CPointer(types.float64)
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -78,10 +79,10 @@ def run(program: FloatArray, arguments: FloatArray) -> FloatArray:
 
 
 @_kernel
-def run_at_positions(program: FloatArray, positions: FloatArray) -> FloatArray:
+def run_at_positions(program: FloatArray, positions: FloatArray, wanted: float) -> FloatArray:
     """The posterior's results, a row for each position."""
     n_draws, size = positions.shape
-    arguments = np.ones(1 + size + int(program[1]))
+    arguments = np.full(1 + size + int(program[1]), wanted)
     results = np.empty((n_draws, len(arguments) + int(program[1])))
     for draw in range(n_draws):
         for i in range(size):
@@ -104,7 +105,7 @@ def whitened_density(n_dimensions: int, shift: Any, gradient: Any, logp: Any, da
     size = np.int64(n_dimensions)
     everything = carray(data, int(data[0]))
     root, program = everything[1 + size :], everything[1 + size + size * size :]
-    arguments = np.ones(1 + size + int(program[1]))
+    arguments = np.full(1 + size + int(program[1]), POSTERIOR)
     for i in range(size):
         arguments[1 + i] = everything[1 + i]
         for j in range(size):

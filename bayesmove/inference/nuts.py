@@ -1,7 +1,6 @@
 """Posterior draws by nutpie's NUTS, rerun with more effort until they can be trusted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +12,10 @@ from scipy.special import softmax
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
 from bayesmove.inference import native
-from bayesmove.inference.compiled import Compiled, Posterior
-from bayesmove.inference.search import Surface, climb, covariance_root, curvature
-from bayesmove.models.data import Data
-from bayesmove.observations.observations import Observations
+from bayesmove.inference.chains import CHAINS, Chains
+from bayesmove.inference.compiled import Posterior
+from bayesmove.inference.modes import Mode
 
-CHAINS = 4
-# No prior is wider than this on the sampler's scale, so no posterior should start out wider.
-_WIDEST = 3.0
 # The sampler's coordinates are whitened, so longer trajectories only mean that it is stuck.
 _DEEPEST_TREE = 7
 
@@ -34,7 +29,8 @@ class Standard(NamedTuple):
 
 
 STANDARD = Standard(r_hat=1.01, ess=400, share_divergent=0.005)
-_FOR_REFITS = Standard(r_hat=1.05, ess=100, share_divergent=0.02)
+# A refit serves one number.
+FOR_REFITS = Standard(r_hat=1.05, ess=100, share_divergent=0.02)
 
 
 class Effort(NamedTuple):
@@ -45,114 +41,69 @@ class Effort(NamedTuple):
     length: int
 
 
+# The first run where no component is spare, so that the mode describes the posterior well.
+_NEARLY_NORMAL = Effort(100, 0.8, 1)
 _EFFORTS = (Effort(300, 0.85, 1), Effort(300, 0.9, 1), Effort(600, 0.95, 2), Effort(1000, 0.98, 6))
 
 
-@dataclass(frozen=True)
-class Chains:
-    """Posterior draws that have passed their checks.
-
-    Attributes:
-        values: (chains, draws, values) in the user's units, with components in order.
-        stats: The sampler's statistics, each (chains, draws).
-        ess: The smallest bulk effective sample size over the parameters.
-        mode: The values at the most massive posterior mode.
-        attempts: How many runs were needed.
-    """
-
-    values: FloatArray
-    stats: dict[str, np.ndarray]
-    r_hat: float
-    ess: float
-    ess_tail: float
-    divergences: int
-    attempts: int
-    mode: FloatArray
-
-    @property
-    def flat(self) -> FloatArray:
-        return self.values.reshape(-1, self.values.shape[-1])
-
-
-def sample_posterior(
-    compiled: Compiled,
-    observations: Observations,
-    starts: FloatArray,
-    rng: np.random.Generator,
-    *,
+def sample_nuts(
+    density: Posterior,
+    modes: list[Mode],
     draws: int,
     cores: int,
-    density: Posterior | None = None,
-    report: Callable[[float], None] | None = None,
+    standard: Standard,
+    rng: np.random.Generator,
+    check: Callable[[FloatArray], None],
+    report: Callable[[float], None],
 ) -> Chains:
-    """Sample near the modes above `starts` (rows of values).
-
-    `density` replaces the model's own posterior, for a refit, which serves one number and is
-    held to a looser standard. `report` hears the share done of each run.
-    """
-    standard = _FOR_REFITS if density else STANDARD
-    density = density or compiled.posterior(Data.of(observations))
-    modes = _find_modes(density, compiled.to_positions(starts, observations.scale))
+    compiled = density.owner
     runs: list[dict[str, np.ndarray]] = []
-    for attempt, effort in enumerate(_EFFORTS, 1):
+    efforts = _EFFORTS if compiled.is_centred else (_NEARLY_NORMAL, *_EFFORTS[1:])
+    for attempt, effort in enumerate(efforts, 1):
         runs.append(_run(density, modes, effort, draws, cores, rng, report))
         # Each run lengthens the chains, which are thinned back to `draws`.
         pooled = {name: np.concatenate([run[name] for run in runs], axis=1) for name in runs[0]}
         thin = pooled["position"].shape[1] // draws
         stats = {name: each[:, ::thin] for name, each in pooled.items()}
         positions = stats.pop("position").reshape(-1, compiled.n_free)
-        values = compiled.relabel(compiled.to_values(positions, Data.of(observations, slice(1))))
-        _refuse_collapse(values, Surface(compiled, observations))
+        values = compiled.relabel(density.to_values(positions))
+        check(values)
         by_parameter = values.reshape(CHAINS, draws, -1).transpose(2, 0, 1)
-        chains = Chains(
-            values=by_parameter.transpose(1, 2, 0),
-            stats=stats,
-            r_hat=float(np.max(array_stats.rhat(by_parameter))),
-            ess=float(np.min(array_stats.ess(by_parameter, method="bulk"))),
-            ess_tail=float(np.min(array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95)))),
-            divergences=int(pooled["diverging"].sum()),
-            attempts=attempt,
-            mode=compiled.to_values(modes[0].position[None], Data.of(observations, slice(1)))[0],
-        )
-        share_divergent = pooled["diverging"].mean()
-        if not (complaints := _complaints(chains, share_divergent, standard)):
-            return chains
+        r_hat = float(np.max(array_stats.rhat(by_parameter)))
+        ess = float(np.min(array_stats.ess(by_parameter, method="bulk")))
+        ess_tail = float(np.min(array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95))))
+        divergences, share_divergent = int(pooled["diverging"].sum()), pooled["diverging"].mean()
+        checks = {
+            f"R-hat {r_hat:.3f}": r_hat <= standard.r_hat,
+            f"effective sample size {min(ess, ess_tail):.0f}": min(ess, ess_tail) >= standard.ess,
+            f"{divergences} divergences": share_divergent <= standard.share_divergent,
+        }
+        if not (complaints := ", ".join(text for text, passed in checks.items() if not passed)):
+            return Chains(
+                sampler="nuts",
+                values=values.reshape(CHAINS, draws, -1),
+                mode=density.to_values(modes[0].position[None])[0],
+                ess=ess,
+                stats=stats,
+                attempts=attempt,
+                r_hat=r_hat,
+                ess_tail=ess_tail,
+                divergences=divergences,
+            )
         # More draws cure noise, but not bias or a stuck chain.
-        if share_divergent > standard.share_divergent or not chains.r_hat < 1.1:
+        if share_divergent > standard.share_divergent or not r_hat < 1.1:
             runs.clear()
     raise FitError(f"the sampler did not converge in {len(_EFFORTS)} runs ({complaints})")
 
 
-class _Mode(NamedTuple):
-    position: FloatArray
-    root: FloatArray  # of the covariance of the normal approximation there
-    log_mass: float
-
-
-def _find_modes(density: Posterior, starts: FloatArray) -> list[_Mode]:
-    """Posterior modes, the most massive first: the highest peak may be a sliver."""
-    modes: list[_Mode] = []
-    heights: list[float] = []
-    # A start outside a prior's support, or on its edge, moves inside.
-    for start in np.nan_to_num(starts, nan=0.0, posinf=5.0, neginf=-5.0):
-        position, height = climb(density, start, tolerance=1e-13)
-        if np.isfinite(height) and not np.isclose(heights, height, rtol=0, atol=1e-3).any():
-            root = covariance_root(curvature(density, position), _WIDEST)
-            modes.append(_Mode(position, root, height + np.linalg.slogdet(root)[1]))
-            heights.append(height)
-    if not modes:
-        raise FitError("the posterior density is not finite at any starting point")
-    return sorted(modes, key=lambda mode: -mode.log_mass)
-
-
 def _run(
     density: Posterior,
-    modes: list[_Mode],
+    modes: list[Mode],
     effort: Effort,
     draws: int,
     cores: int,
     rng: np.random.Generator,
-    report: Callable[[float], None] | None,
+    report: Callable[[float], None],
 ) -> dict[str, np.ndarray]:
     # A short warm-up is enough in coordinates that the main mode has whitened.
     centre, root, _ = modes[0]
@@ -165,8 +116,7 @@ def _run(
         return np.linalg.solve(root, position - centre)
 
     def on_progress(chains: Sequence[Any]) -> None:
-        if report:
-            report(float(np.mean([each.finished_draws / each.total_draws for each in chains])))
+        report(float(np.mean([each.finished_draws / each.total_draws for each in chains])))
 
     # nutpie's own compiler takes seconds in every process, so it is handed finished callbacks.
     target = CompiledPyMCModel(
@@ -198,7 +148,7 @@ def _run(
             adaptation="low_rank",
             save_warmup=False,
             progress_bar=False,
-            progress_callback=on_progress if report else None,
+            progress_callback=on_progress,
         )
     except RuntimeError as error:
         raise FitError(f"the sampler stopped: {str(error).splitlines()[0]}") from error
@@ -209,20 +159,3 @@ def _run(
     names = ("diverging", "energy", "depth", "n_steps", "step_size", "logp")
     stats = {name: trace["sample_stats"][name].to_numpy() for name in names}
     return stats | {"position": centre + shifts @ root}
-
-
-def _refuse_collapse(values: FloatArray, surface: Surface) -> None:
-    typical = surface.to_coordinates(np.median(values, axis=0))
-    at_spike = (typical[:, None] == surface.box) & surface.spikes
-    if at_spike.any():
-        raise surface.collapse(at_spike)
-
-
-def _complaints(chains: Chains, share_divergent: float, standard: Standard) -> str:
-    ess = min(chains.ess, chains.ess_tail)
-    checks = {
-        f"R-hat {chains.r_hat:.3f}": chains.r_hat <= standard.r_hat,
-        f"effective sample size {ess:.0f}": ess >= standard.ess,
-        f"{chains.divergences} divergences": share_divergent <= standard.share_divergent,
-    }
-    return ", ".join(complaint for complaint, passed in checks.items() if not passed)

@@ -126,6 +126,11 @@ class Surface:
     def has_collapsed(self, coordinates: FloatArray, loglik: float) -> bool:
         return bool(self.free_to_reach(coordinates, loglik, self.spikes).any())
 
+    def refuse_collapsed(self, draws: FloatArray) -> None:
+        typical = self.to_coordinates(np.median(draws, axis=0))
+        if (at_spike := (typical[:, None] == self.box) & self.spikes).any():
+            raise self.collapse(at_spike)
+
     def collapse(self, at_spike: BoolArray) -> FitError:
         """The error for a fit that has run to these ends of the box."""
         index = int(at_spike.any(axis=1).argmax())

@@ -44,6 +44,8 @@ class Data(NamedTuple):
     bounds: Bounds
     scale: Tensor
     angles: Angles
+    # False lets a kernel skip work when only the likelihood itself will be read.
+    with_gradients: Tensor = np.array(True)
 
     @classmethod
     def of(

@@ -6,6 +6,10 @@ from functools import reduce
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
+from pytensor.scalar import UnaryScalarOp, sign
+from pytensor.scalar.math import I1
+from pytensor.tensor.elemwise import Elemwise
+from scipy.special import i0e, i1e
 
 from bayesmove.models.symbolic import Tensor
 
@@ -25,8 +29,30 @@ def log_sum_exp(terms: Sequence[Tensor]) -> Tensor:
     return largest + pt.log(reduce(pt.add, [pt.exp(term - largest) for term in terms]))
 
 
+class _ScaledI1(UnaryScalarOp):
+    """exp(-|x|) I1(x). PyTensor has only the general Bessel function, which is far slower."""
+
+    nfunc_spec = ("scipy.special.i1e", 1, 1)
+    resolve_dtypes = vars(I1)["resolve_dtypes"]
+
+    def impl(self, x: float) -> float:
+        return i1e(x)
+
+
+class _ScaledI0(_ScaledI1):
+    nfunc_spec = ("scipy.special.i0e", 1, 1)
+
+    def impl(self, x: float) -> float:
+        return i0e(x)
+
+    def pullback(
+        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], cotangents: Sequence[Tensor]
+    ) -> list[Tensor]:
+        return [cotangents[0] * (_ScaledI1()(inputs[0]) - sign(inputs[0]) * outputs[0])]
+
+
 def log_von_mises(cosine: Tensor, kappa: Tensor) -> Tensor:
     """The log density exp(kappa cos φ) / (2π I0(kappa)). Negative kappa centres turns on π."""
     # I0 overflows near 700; its exponentially scaled form does not.
     size = pt.abs(kappa)
-    return kappa * cosine - (size + pt.log(2 * np.pi * pt.ive(0.0, size)))
+    return kappa * cosine - (size + pt.log(2 * np.pi * Elemwise(_ScaledI0())(size)))

@@ -1,241 +1,303 @@
-"""The forward–backward kernel. It takes a matrix of log emissions and knows no distribution.
+"""Likelihood kernels over a matrix of log emissions (states, rows). They know no distribution.
 
 Messages are kept proportional to probabilities and rescaled only when they near underflow, so
-that no division or logarithm sits in the recursion. `states` is the tuple (0, 1, ...): its length
+that no division or logarithm sits in a recursion. `states` is the tuple (0, 1, ...): its length
 is known at compile time, which lets the loops over states unroll.
 """
 
-import hashlib
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
-
 import numpy as np
-import pytensor.tensor as pt
-from numba import njit
-from pytensor.gradient import DisconnectedType
-from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from bayesmove.arrays import BoolArray, FloatArray
-from bayesmove.models.symbolic import Tensor
+from bayesmove.models.vector_math import exp_of_negative, kernel, stack_space, summing_kernel
+
+type States = tuple[int, ...]
 
 _TINY = 1e-30
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
-# PyTensor's disk cache does not look at source, so its key must.
-_VERSION = int(hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12], 16)
 
 
-@_kernel
+@kernel
+def scale_emissions(
+    states: States, logs: FloatArray, emissions: FloatArray, offsets: FloatArray
+) -> None:
+    """Fill `emissions` with exp(logs − offsets), where each row's offset is its largest log."""
+    for t in range(logs.shape[1]):
+        largest = logs[0, t]
+        for i in range(1, len(states)):
+            largest = logs[i, t] if logs[i, t] > largest else largest
+        offsets[t] = largest
+    for i in range(len(states)):
+        own, scaled = logs[i], emissions[i]
+        for t in range(len(own)):
+            scaled[t] = exp_of_negative(own[t] - offsets[t])
+
+
+@summing_kernel
+def _sum(values: FloatArray) -> float:
+    total = 0.0
+    for t in range(len(values)):
+        total += values[t]
+    return total
+
+
+@kernel
 def _forward(
-    states: tuple[int, ...],
+    states: States,
     emissions: FloatArray,
     transition: FloatArray,
     start: FloatArray,
     starts_segment: BoolArray,
-    message: FloatArray,
+    carried: FloatArray,
     forecasts: FloatArray,
 ) -> float:
     """Fill `forecasts` ∝ p(state_t | earlier y), and return the log-likelihood.
 
-    `message` comes in as the first step's forecast and goes out as the one after the last.
+    `carried` comes in as the first step's forecast and goes out as the one after the last.
     """
-    n_states = len(states)
+    n = len(states)
+    message, following, moves = stack_space(states), stack_space(states), stack_space(states)
+    for i in range(n):
+        message[i] = carried[i]
+        for j in range(n):
+            moves[i * n + j] = transition[i, j]
     log_scale, total = 0.0, 1.0
     for t in range(emissions.shape[1]):
-        if starts_segment[t]:
+        if starts_segment[t] or total < _TINY:
             log_scale += np.log(total)
-            for i in range(n_states):
-                message[i] = start[i]
-        elif total < _TINY:
-            log_scale += np.log(total)
-            for i in range(n_states):
-                message[i] /= total
-        for i in range(n_states):
-            forecasts[i, t] = message[i]
+            for i in range(n):
+                message[i] = start[i] if starts_segment[t] else message[i] / total
+        for j in range(n):
+            following[j] = message[0] * (emissions[0, t] * moves[j])
+            for i in range(1, n):
+                following[j] += message[i] * (emissions[i, t] * moves[i * n + j])
         total = 0.0
-        for j in range(n_states):
-            arriving = 0.0
-            for i in range(n_states):
-                arriving += forecasts[i, t] * emissions[i, t] * transition[i, j]
-            message[j] = arriving
-            total += arriving
-    for i in range(n_states):
-        message[i] /= total
+        for i in range(n):
+            forecasts[i, t], message[i] = message[i], following[i]
+            total += following[i]
+    for i in range(n):
+        carried[i] = message[i] / total
     return log_scale + np.log(total)
 
 
-@_kernel
+@kernel
 def _backward(
-    states: tuple[int, ...],
+    states: States,
     emissions: FloatArray,
     transition: FloatArray,
     starts_segment: BoolArray,
-    message: FloatArray,
+    carried: FloatArray,
     futures: FloatArray,
 ) -> None:
     """Fill `futures` ∝ p(later y | state_t).
 
-    `message` comes in as the last step's future and goes out as the one before the first.
+    `carried` comes in as the last step's future and goes out as the one before the first.
     """
-    n_states = len(states)
-    for t in range(emissions.shape[1] - 1, -1, -1):
-        for i in range(n_states):
-            futures[i, t] = message[i]
+    n = len(states)
+    message, preceding, moves = stack_space(states), stack_space(states), stack_space(states)
+    for i in range(n):
+        message[i] = carried[i]
+        for j in range(n):
+            moves[i * n + j] = transition[i, j]
+    for back in range(emissions.shape[1]):
+        # Unsigned, so that no check for a negative index is compiled in.
+        t = np.uint64(emissions.shape[1] - 1 - back)
+        for i in range(n):
+            preceding[i] = message[0] * (emissions[0, t] * moves[i * n])
+            for j in range(1, n):
+                preceding[i] += message[j] * (emissions[j, t] * moves[i * n + j])
         total = 0.0
-        for i in range(n_states):
-            leaving = 0.0
-            for j in range(n_states):
-                leaving += transition[i, j] * emissions[j, t] * futures[j, t]
-            message[i] = leaving
-            total += leaving
-        if starts_segment[t]:
-            for i in range(n_states):
-                message[i] = 1.0
-        elif total < _TINY:
-            for i in range(n_states):
-                message[i] /= total
+        for i in range(n):
+            futures[i, t], message[i] = message[i], preceding[i]
+            total += preceding[i]
+        if starts_segment[t] or total < _TINY:
+            for i in range(n):
+                # The store keeps this a branch; otherwise every step would wait for a division.
+                carried[i] = message[i] = 1.0 if starts_segment[t] else message[i] / total
+    for i in range(n):
+        carried[i] = message[i]
 
 
-@_kernel
-def _likelihood_and_gradients(
-    states: tuple[int, ...],
+@summing_kernel
+def _chain_gradients(
+    states: States,
+    emissions: FloatArray,
+    forecasts: FloatArray,
+    futures: FloatArray,
+    starts_segment: BoolArray,
+    scratch: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """The gradients for the transitions and the start. `forecasts` becomes p(state_t | all y)."""
+    n, n_steps = len(states), len(scratch)
+    by_transition, by_start = np.zeros((n, n)), np.zeros(n)
+    for t in range(n_steps):
+        total = 0.0
+        for j in range(n):
+            total += forecasts[j, t] * emissions[j, t] * futures[j, t]
+        scratch[t] = 1 / total
+    for j in range(n):
+        # p(y_t and later y | state_t), over p(y_t and later y | earlier y).
+        ahead, own, forecast, total = futures[j], emissions[j], forecasts[j], 0.0
+        for t in range(n_steps):
+            ahead[t] *= own[t] * scratch[t]
+            total += ahead[t] if starts_segment[t] else 0.0
+        by_start[j] = total
+        for t in range(n_steps):
+            own[t] *= forecast[t]
+    for t in range(n_steps - 1):
+        # The forecast may have been rescaled since the step before; its sum tells by how much.
+        before, now = 0.0, 0.0
+        for i in range(n):
+            before, now = before + emissions[i, t], now + forecasts[i, t + 1]
+        scratch[t] = 0.0 if starts_segment[t + 1] else now / before
+    for j in range(n):
+        ahead, forecast = futures[j], forecasts[j]
+        for i in range(n):
+            filtered, total = emissions[i], 0.0
+            for t in range(n_steps - 1):
+                total += filtered[t] * scratch[t] * ahead[t + 1]
+            by_transition[i, j] = total
+        for t in range(n_steps):
+            forecast[t] *= ahead[t]
+    return by_transition, by_start
+
+
+@kernel
+def chain_likelihood(
+    states: States,
+    with_gradients: bool,
     log_emissions: FloatArray,
     transition: FloatArray,
     start: FloatArray,
     starts_segment: BoolArray,
 ) -> tuple[float, FloatArray, FloatArray, FloatArray]:
-    n_states, n_steps = len(states), log_emissions.shape[1]
-    emissions = np.empty((n_states, n_steps))
-    offset = 0.0
-    for t in range(n_steps):
-        largest = log_emissions[0, t]
-        for i in range(1, n_states):
-            largest = max(largest, log_emissions[i, t])
-        offset += largest
-        for i in range(n_states):
-            emissions[i, t] = np.exp(log_emissions[i, t] - largest)
-
-    forecasts, futures = np.empty_like(emissions), np.empty_like(emissions)
+    """A hidden chain's log-likelihood. Its gradient for the emissions is p(state_t | all y)."""
+    n, n_steps = log_emissions.shape
+    # One block, which the allocator can hand back call after call.
+    space = np.empty((3 * n + 1, n_steps))
+    emissions, forecasts, futures, offsets = (
+        space[:n],
+        space[n : 2 * n],
+        space[2 * n : 3 * n],
+        space[3 * n],
+    )
+    scale_emissions(states, log_emissions, emissions, offsets)
     loglik = _forward(states, emissions, transition, start, starts_segment, start.copy(), forecasts)
-    _backward(states, emissions, transition, starts_segment, np.ones(n_states), futures)
+    loglik += _sum(offsets)
+    if not with_gradients:
+        return loglik, forecasts, np.zeros((n, n)), np.zeros(n)
+    _backward(states, emissions, transition, starts_segment, np.ones(n), futures)
+    by_transition, by_start = _chain_gradients(
+        states, emissions, forecasts, futures, starts_segment, offsets
+    )
+    return loglik, forecasts, by_transition, by_start
 
-    smoothed = np.empty_like(emissions)
-    by_transition, by_start = np.zeros((n_states, n_states)), np.zeros(n_states)
-    for t in range(n_steps):
+
+@summing_kernel
+def mixture_likelihood(
+    states: States, with_gradients: bool, log_terms: FloatArray, multiplicity: FloatArray
+) -> tuple[float, FloatArray]:
+    """Σ multiplicity × log Σ exp(terms): the same without memory."""
+    n, n_rows = log_terms.shape
+    space = np.empty((n + 1, n_rows))
+    shares, totals = space[:n], space[n]
+    scale_emissions(states, log_terms, shares, totals)
+    loglik = 0.0
+    for t in range(n_rows):
+        loglik += multiplicity[t] * totals[t]
+    for t in range(n_rows):
         total = 0.0
-        for j in range(n_states):
-            total += forecasts[j, t] * emissions[j, t] * futures[j, t]
-        inverse = 1 / total
-        for j in range(n_states):
-            smoothed[j, t] = forecasts[j, t] * emissions[j, t] * futures[j, t] * inverse
-        if t == 0 or starts_segment[t]:
-            for j in range(n_states):
-                by_start[j] += emissions[j, t] * futures[j, t] * inverse
-            continue
-        # The forecast may have been rescaled since the step before; its sum tells by how much.
-        sum_before, sum_now = 0.0, 0.0
-        for i in range(n_states):
-            sum_before += forecasts[i, t - 1] * emissions[i, t - 1]
-            sum_now += forecasts[i, t]
-        inverse *= sum_now / sum_before
-        for i in range(n_states):
-            before = forecasts[i, t - 1] * emissions[i, t - 1] * inverse
-            for j in range(n_states):
-                by_transition[i, j] += before * emissions[j, t] * futures[j, t]
-    return offset + loglik, smoothed, by_transition, by_start
+        for i in range(len(states)):
+            total += shares[i, t]
+        totals[t] = total
+    # Each total lies between 1 and n, so one logarithm serves the product of many.
+    for first in range(0, n_rows, 128):
+        own, repeats = totals[first : first + 128], multiplicity[first : first + 128]
+        product, n_repeated = 1.0, 0
+        for t in range(len(own)):
+            product *= own[t]
+            n_repeated += repeats[t] != 1
+        loglik += np.log(product)
+        for t in range(len(own) if n_repeated else 0):
+            if repeats[t] != 1:
+                loglik += (repeats[t] - 1) * np.log(own[t])
+    for i in range(n if with_gradients else 0):
+        own = shares[i]
+        for t in range(n_rows):
+            own[t] *= multiplicity[t] / totals[t]
+    return loglik, shares
 
 
-@_kernel
-def forward_each(
-    states: tuple[int, ...],
-    emissions: FloatArray,
+@kernel
+def _normalise(states: States, by_state: FloatArray) -> None:
+    for t in range(by_state.shape[1]):
+        total = 0.0
+        for i in range(len(states)):
+            total += by_state[i, t]
+        for i in range(len(states)):
+            by_state[i, t] /= total
+
+
+@kernel
+def pass_backward(
+    states: States,
+    logs: FloatArray,
+    transitions: FloatArray,
+    starts_segment: BoolArray,
+    messages: FloatArray,
+) -> None:
+    """Carry each draw's message from the end of some rows to their start."""
+    emissions, futures = np.empty(logs.shape[1:]), np.empty(logs.shape[1:])
+    offsets = np.empty(logs.shape[2])
+    for d in range(len(logs)):
+        scale_emissions(states, logs[d], emissions, offsets)
+        _backward(states, emissions, transitions[d], starts_segment, messages[d], futures)
+
+
+@kernel
+def pass_both_ways(
+    states: States,
+    logs: FloatArray,
     transitions: FloatArray,
     starts: FloatArray,
     starts_segment: BoolArray,
-    messages: FloatArray,
-) -> FloatArray:
-    """The forward pass for each draw along the first axis. `messages` is updated in place."""
-    forecasts = np.empty_like(emissions)
-    for d in range(len(emissions)):
+    from_earlier: FloatArray,
+    from_later: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """For each draw, p(state_t | earlier y) and p(state_t | all other y). Messages carry on."""
+    forecasts, flanked = np.empty(logs.shape), np.empty(logs.shape)
+    emissions, offsets = np.empty(logs.shape[1:]), np.empty(logs.shape[2])
+    for d in range(len(logs)):
+        forecast, future = forecasts[d], flanked[d]
+        scale_emissions(states, logs[d], emissions, offsets)
         _forward(
-            states,
-            emissions[d],
-            transitions[d],
-            starts[d],
-            starts_segment,
-            messages[d],
-            forecasts[d],
+            states, emissions, transitions[d], starts[d], starts_segment, from_earlier[d], forecast
         )
-    return forecasts
+        _backward(states, emissions, transitions[d], starts_segment, from_later[d], future)
+        _normalise(states, forecast)
+        for i in range(len(states)):
+            for t in range(len(offsets)):
+                future[i, t] *= forecast[i, t]
+        _normalise(states, future)
+    return forecasts, flanked
 
 
-@_kernel
-def backward_each(
-    states: tuple[int, ...],
-    emissions: FloatArray,
-    transitions: FloatArray,
-    starts_segment: BoolArray,
-    messages: FloatArray,
-) -> FloatArray:
-    """The backward pass for each draw along the first axis. `messages` is updated in place."""
-    futures = np.empty_like(emissions)
-    for d in range(len(emissions)):
-        _backward(states, emissions[d], transitions[d], starts_segment, messages[d], futures[d])
-    return futures
+@kernel
+def _weighted_sums(
+    states: States, weights: FloatArray, logs: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    sums, offsets = np.empty((len(logs), logs.shape[2])), np.empty((len(logs), logs.shape[2]))
+    emissions = np.empty(logs.shape[1:])
+    for d in range(len(logs)):
+        scale_emissions(states, logs[d], emissions, offsets[d])
+        weight, total = weights[d], sums[d]
+        for t in range(len(total)):
+            mixed = 0.0
+            for i in range(len(states)):
+                mixed += weight[i, t] * emissions[i, t]
+            total[t] = mixed
+    return sums, offsets
 
 
-class ChainLikelihood(Op):
-    """The log-likelihood of a hidden Markov chain, then its gradient for each input.
-
-    Inputs are log emissions (states, steps), the transition matrix, the starting distribution,
-    and which steps start a segment. The gradient for the emissions is p(state_t | all y).
-    """
-
-    __props__ = ("states",)
-
-    def __init__(self, n_states: int) -> None:
-        self.states = tuple(range(n_states))
-
-    def make_node(self, *inputs: Tensor) -> Apply:
-        tensors = [pt.as_tensor(each) for each in inputs]
-        return Apply(self, tensors, [pt.dscalar(), *(each.type() for each in tensors[:3])])
-
-    def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
-        results = _likelihood_and_gradients(self.states, *inputs)
-        for output, result in zip(outputs, results, strict=True):
-            output[0] = np.asarray(result)
-
-    def infer_shape(self, node: Apply, shapes: Sequence[Any]) -> list[Any]:
-        return [(), *shapes[:3]]
-
-    def pullback(
-        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], cotangents: Sequence[Tensor]
-    ) -> list[Tensor]:
-        if any(not isinstance(each.type, DisconnectedType) for each in cotangents[1:]):
-            raise NotImplementedError("The hidden Markov likelihood has no second derivative.")
-        return [*(cotangents[0] * gradient for gradient in outputs[1:]), DisconnectedType()()]
-
-    def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[True] * 4] * 3 + [[False] * 4]
-
-
-@register_funcify_default_op_cache_key(ChainLikelihood)
-def _compile_chain_likelihood(
-    op: ChainLikelihood, node: Apply, **kwargs: Any
-) -> tuple[Callable[..., Any], int]:
-    states = op.states
-
-    @numba_njit
-    def chain_likelihood(
-        log_emissions: FloatArray,
-        transition: FloatArray,
-        start: FloatArray,
-        starts_segment: BoolArray,
-    ) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-        loglik, by_emission, by_transition, by_start = _likelihood_and_gradients(
-            states, log_emissions, transition, start, starts_segment
-        )
-        return np.array(loglik), by_emission, by_transition, by_start
-
-    return chain_likelihood, _VERSION
+def log_mixed(weights: FloatArray, logs: FloatArray) -> FloatArray:
+    """log Σ weights × exp(logs) over the states, for arrays (draws, states, rows)."""
+    sums, offsets = _weighted_sums(tuple(range(logs.shape[1])), weights, logs)
+    return np.add(np.log(sums, out=sums), offsets, out=sums)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pymc as pm
-import pytensor.tensor as pt
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.models.base import Point, Terms, against_rows, as_draws, chunks
 from bayesmove.models.data import Data
-from bayesmove.models.forward_backward import ChainLikelihood, backward_each, forward_each
+from bayesmove.models.forward_backward import log_mixed, pass_backward, pass_both_ways
+from bayesmove.models.kernel_op import KernelLikelihood
 from bayesmove.models.mixture import Mixture
 from bayesmove.models.parameters import PROBABILITY, Parameter, Prior
 from bayesmove.models.partitions import by_thresholds
@@ -30,9 +30,8 @@ class StatePass(NamedTuple):
     rows: slice
     data: Data
     forecasts: FloatArray  # p(state_t | earlier y)
-    futures: FloatArray  # ∝ p(later y | state_t)
-    emissions: FloatArray  # p(y_t | state_t) / exp(offset)
-    offset: FloatArray  # (draws, rows)
+    flanked: FloatArray  # p(state_t | all y but y_t)
+    logs: FloatArray  # log p(y_t | state_t)
 
 
 class HiddenMarkov(Mixture):
@@ -66,14 +65,9 @@ class HiddenMarkov(Mixture):
     ) -> IntArray:
         return two_phases(point["switch"], restarts, rng)
 
-    def log_emissions(self, point: Point, data: Data) -> Tensor:
-        """log p(length_t, angle_t | state), with states and rows as the last two axes."""
-        return pt.stack(
-            self.each_component(lambda own: self.component.log_rows(own, data), point), -2
-        )
-
     def log_likelihood(self, point: Point, data: Data) -> Tensor:
-        return ChainLikelihood(self.n_components)(
+        return KernelLikelihood("chain_likelihood", self.n_components)(
+            data.with_gradients,
             self.log_emissions(point, data),
             self.transition(point),
             self.weights(point),
@@ -106,40 +100,38 @@ class HiddenMarkov(Mixture):
         transitions, starts = evaluate(self.transition, draws), evaluate(self.weights, draws)
         runs = chunks(observations, draws)
 
-        def emit(rows: slice) -> tuple[Data, FloatArray, FloatArray]:
-            data = Data.of(observations, rows)
-            logs = evaluate(self.log_emissions, against_rows(draws), data)
-            offset = logs.max(axis=1)
-            return data, np.exp(logs - offset[:, None]), offset
-
+        point = against_rows(draws)
         from_later = [np.ones_like(starts)]
         for rows in runs[:0:-1]:
-            data, emissions, _ = emit(rows)
+            data = Data.of(observations, rows)
+            logs = evaluate(self.log_emissions, point, data)
             from_later.append(from_later[-1].copy())
-            backward_each(states, emissions, transitions, data.starts_segment, from_later[-1])
+            pass_backward(states, logs, transitions, data.starts_segment, from_later[-1])
         from_earlier = starts.copy()
         for rows in runs:
-            data, emissions, offset = emit(rows)
-            restarts = data.starts_segment
-            futures = backward_each(states, emissions, transitions, restarts, from_later.pop())
-            forecasts = forward_each(states, emissions, transitions, starts, restarts, from_earlier)
-            yield StatePass(rows, data, _normalised(forecasts), futures, emissions, offset)
+            data = Data.of(observations, rows)
+            logs = evaluate(self.log_emissions, point, data)
+            forecasts, flanked = pass_both_ways(
+                states,
+                logs,
+                transitions,
+                starts,
+                data.starts_segment,
+                from_earlier,
+                from_later.pop(),
+            )
+            yield StatePass(rows, data, forecasts, flanked, logs)
 
     def terms(self, draws: Point, observations: Observations) -> Iterator[Terms]:
-        for rows, data, forecasts, futures, emissions, offset in self.state_passes(
-            draws, observations
-        ):
-            joint = np.log((forecasts * emissions).sum(axis=1)) + offset
-            two_sided = np.log((_normalised(forecasts * futures) * emissions).sum(axis=1)) + offset
-            lengths = joint
+        for rows, data, forecasts, flanked, logs in self.state_passes(draws, observations):
+            joint = lengths = log_mixed(forecasts, logs)
             if data.cosine is not None:
-                lengths = evaluate(self._forecast_lengths, forecasts, against_rows(draws), data)
-            yield Terms(rows, joint, lengths, two_sided)
+                alone = evaluate(self._log_lengths_by_state, against_rows(draws), data)
+                lengths = log_mixed(forecasts, alone)
+            yield Terms(rows, joint, lengths, log_mixed(flanked, logs))
 
-    def _forecast_lengths(self, forecasts: Tensor, point: Point, data: Data) -> Tensor:
-        return self.mix(
-            lambda own: self.component.log_lengths(own, data), point, forecasts.swapaxes(1, 2)
-        )
+    def _log_lengths_by_state(self, point: Point, data: Data) -> Tensor:
+        return self.by_component(lambda own: self.component.log_lengths(own, data), point)
 
     def forecast_survival(
         self, x: FloatArray, point: Point, observations: Observations
@@ -155,7 +147,9 @@ class HiddenMarkov(Mixture):
     def states(self, draws: Point, estimate: Point, observations: Observations) -> dict[str, Any]:
         summaries = []
         for each in self.state_passes(draws, observations):
-            smoothed = _normalised(each.forecasts * each.emissions * each.futures)
+            smoothed = each.flanked * np.exp(
+                each.logs - log_mixed(each.flanked, each.logs)[:, None]
+            )
             summaries.append(
                 [smoothed.mean(axis=0), *np.quantile(smoothed, [0.025, 0.975], axis=0)]
             )
@@ -182,7 +176,3 @@ class HiddenMarkov(Mixture):
         decoder.transmat_ = evaluate(self.transition, point)
         lengths = np.diff(np.flatnonzero(data.starts_segment), append=len(data.length))
         return decoder.predict(evaluate(self.log_emissions, point, data).T, lengths)
-
-
-def _normalised(by_state: FloatArray) -> FloatArray:
-    return by_state / by_state.sum(axis=1, keepdims=True)

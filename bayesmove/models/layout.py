@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pymc as pm
+from pymc.distributions.shape_utils import change_dist_size
 
 from bayesmove.arrays import FloatArray
 from bayesmove.models.base import Model, Point
 from bayesmove.models.parameters import Parameter
-from bayesmove.models.symbolic import Tensor, evaluate
+from bayesmove.models.symbolic import INTERPRETED, Tensor, evaluate
+
+_PRIOR_DRAWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,14 @@ class Layout:
     @property
     def n_free(self) -> int:
         return sum(each.n_free for each in self.parameters)
+
+    @property
+    def n_components(self) -> int:
+        return max(len(each.labels) for each in self.parameters) if self.model.ordered_by else 1
+
+    def renumbered(self, values: FloatArray, order: Sequence[int]) -> FloatArray:
+        point = self.as_point(values)
+        return self.as_values({name: vector[..., list(order)] for name, vector in point.items()})
 
     def as_point(self, values: FloatArray) -> Point:
         return split(self.parameters, values)
@@ -42,6 +53,15 @@ class Layout:
     def log_prior(self, values: FloatArray, scale: float) -> FloatArray:
         """The priors' log density, each for its own variable, at each row of values."""
         return evaluate(self._log_prior, self.as_point(values), scale)
+
+    def mean_log_prior(self, rng: np.random.Generator) -> float:
+        """The mean of that over the prior itself."""
+        total = 0.0
+        for each in self.parameters:
+            many = change_dist_size(each.prior.distribution(each.shape), _PRIOR_DRAWS, expand=True)
+            drawn = pm.draw(many, random_seed=rng, mode=INTERPRETED)
+            total += pm.logp(many, drawn).eval(mode=INTERPRETED).sum() / _PRIOR_DRAWS
+        return float(total)
 
     def _log_prior(self, point: Point, scale: Tensor) -> Tensor:
         total = 0.0

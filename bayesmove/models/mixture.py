@@ -14,6 +14,7 @@ from bayesmove.models.data import Bounds, Data
 from bayesmove.models.exponential import Exponential
 from bayesmove.models.formulas import log_sum_exp
 from bayesmove.models.guesses import guess_kappa, guess_rate
+from bayesmove.models.kernel_op import KernelLikelihood
 from bayesmove.models.parameters import RATE_PARAMETER, SHARES, Parameter, Prior
 from bayesmove.models.partitions import partitions
 from bayesmove.models.symbolic import Tensor
@@ -91,11 +92,9 @@ class Mixture(Model):
             for i in range(self.n_components)
         ]
 
-    def mix(
-        self, formula: Callable[[Point], Tensor], point: Point, weights: Tensor = None
-    ) -> Tensor:
-        """log Σ weight[i] exp(formula at component i), by default with the model's weights."""
-        log_weights = pt.log(self.weights(point) if weights is None else weights)
+    def mix(self, formula: Callable[[Point], Tensor], point: Point) -> Tensor:
+        """log Σ weight[i] exp(formula at component i)."""
+        log_weights = pt.log(self.weights(point))
         terms = self.each_component(formula, point)
         return log_sum_exp([log_weights[..., i] + term for i, term in enumerate(terms)])
 
@@ -107,6 +106,22 @@ class Mixture(Model):
 
     def log_rows(self, point: Point, data: Data) -> Tensor:
         return self.mix(lambda own: self.component.log_rows(own, data), point)
+
+    def by_component(self, formula: Callable[[Point], Tensor], point: Point) -> Tensor:
+        """A formula for each row at each component, with components and rows as the last axes."""
+        return pt.stack(self.each_component(formula, point), -2)
+
+    def log_emissions(self, point: Point, data: Data) -> Tensor:
+        """log p(length_t, angle_t | component)."""
+        return self.by_component(lambda own: self.component.log_rows(own, data), point)
+
+    def log_likelihood(self, point: Point, data: Data) -> Tensor:
+        terms = self.by_component(
+            lambda own: pt.log(own["weight"]) + self.component.log_rows(own, data), point
+        )
+        return KernelLikelihood("mixture_likelihood", self.n_components)(
+            data.with_gradients, terms, data.multiplicity
+        )[0]
 
 
 class Mixture3(Mixture):

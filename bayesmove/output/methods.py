@@ -27,7 +27,14 @@ _REFERENCES = {
 def methods(findings: Findings) -> tuple[str, list[str]]:
     observations, standings = findings.observations, findings.standings.values()
     support, provenance = observations.support, findings.provenance
-    draws = provenance["options"]["draws"]
+    draws = max((len(each.bayesian.chains.flat) for each in standings if each.bayesian), default=0)
+    names = {
+        "nuts": "four chains of the No-U-Turn Sampler (Hoffman and Gelman 2014)",
+        "importance": "adaptive importance sampling from their modes",
+    }
+    samplers = ", or else by ".join(
+        names[each] for each in sorted(findings.table["sampler"].dropna().unique())
+    )
     *firsts, last = (each.model.description for each in standings)
     bins = f"in bins of width {support.bin_width:g}" if support.bin_width else "as continuous"
     upper = "" if support.xmax is None else f" up to {support.xmax:g}"
@@ -53,9 +60,8 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
     sentences += [
         "We maximised each likelihood from several starts, and computed 95% profile-likelihood "
         "intervals and Akaike weights (Burnham and Anderson 2002).",
-        "Posteriors of the same models, written in PyMC (Abril-Pla et al. 2023), were sampled with "
-        f"the No-U-Turn Sampler (Hoffman and Gelman 2014), keeping {draws:,} "
-        "draws from each of four chains.",
+        "Posteriors of the same models, written in PyMC (Abril-Pla et al. 2023), were drawn by "
+        f"{samplers}, keeping {draws:,} draws.",
         "We compared them by Pareto-smoothed leave-one-out cross-validation and WAIC (Vehtari et "
         "al. 2017), with weights proportional to exp(elpd), and assessed the priors by "
         "power-scaling (Kallioinen et al. 2024).",

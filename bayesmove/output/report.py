@@ -62,8 +62,11 @@ def _named_tables(findings: Findings) -> dict[str, tuple[pd.DataFrame, Table]]:
         "contrast": (findings.contrast, tables.contrast(findings.contrast)),
         "data": (by_animal, tables.animals(by_animal)),
     }
-    for kind, frame in findings.held_out.items():
-        named[f"held_out_{kind}"] = frame, tables.held_out(kind, frame)
+    for kind, frame in findings.on_request.items():
+        named[kind if kind == "evidence" else f"leave_out_{kind}"] = (
+            frame,
+            tables.on_request(kind, frame),
+        )
     if findings.tail:
         of_tail = _named_tables(findings.tail)
         named |= {f"tail_{name}": of_tail[name] for name in ("table", "parameters", "checks")}
@@ -93,7 +96,7 @@ def _page(findings: Findings, images: Mapping[str, bytes]) -> str:
             what_was_scored(observations),
             tables.scores(table),
             tables.totals(table, with_angles=observations.n_angles > 0),
-            *(tables.held_out(kind, frame) for kind, frame in findings.held_out.items()),
+            *(tables.on_request(kind, frame) for kind, frame in findings.on_request.items()),
             "Other weights, and Vuong's test against the best model where the two are not nested:",
             tables.weights(table),
         )

@@ -17,9 +17,10 @@ def summary(findings: Findings, *, data_notes: bool = True) -> Iterator[Block]:
     yield Bullets(findings.data_notes if data_notes else [])
     yield tables.scores(findings.table)
     yield tables.totals(findings.table, with_angles=observations.n_angles > 0)
-    for kind, table in findings.held_out.items():
-        yield tables.held_out(kind, table)
+    for kind, table in findings.on_request.items():
+        yield tables.on_request(kind, table)
     yield tables.parameters(findings.parameters)
+    yield samplers(findings)
     yield from priors(findings)
     if findings.remarks:
         yield "Remarks:"
@@ -33,6 +34,18 @@ def summary(findings: Findings, *, data_notes: bool = True) -> Iterator[Block]:
             [f"{n}: failed: {each.failure}." for n, each in tail.standings.items() if each.failure]
         )
     yield f"Verdict: {findings.verdict.text}"
+
+
+def samplers(findings: Findings) -> str:
+    names = {"nuts": "NUTS", "importance": "importance sampling"}
+    used = findings.table.groupby("sampler", sort=False)
+    parts = [
+        names[sampler]
+        + (f" for {', '.join(own.index)}" if used.ngroups > 1 else "")
+        + f" (smallest effective sample size {own['ess'].min():,.0f})"
+        for sampler, own in used
+    ]
+    return f"Posteriors by {'; '.join(parts)}." if parts else ""
 
 
 def priors(findings: Findings) -> Iterator[Block]:

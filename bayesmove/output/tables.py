@@ -127,6 +127,7 @@ def diagnostics(table: pd.DataFrame, parameter_table: pd.DataFrame) -> Table:
     rows = [
         [
             name,
+            row.sampler if isinstance(row.sampler, str) else "–",
             significant(row.r_hat, 4),
             *(significant(each, 2) for each in (row.ess, row.ess_tail)),
             *(
@@ -138,6 +139,7 @@ def diagnostics(table: pd.DataFrame, parameter_table: pd.DataFrame) -> Table:
         for name, row in table.iterrows()
     ]
     headings = [
+        "sampler",
         "R-hat",
         "ESS",
         "tail ESS",
@@ -149,7 +151,20 @@ def diagnostics(table: pd.DataFrame, parameter_table: pd.DataFrame) -> Table:
     return Table(["model", *headings], rows)
 
 
-def held_out(kind: str, table: pd.DataFrame) -> Table:
+def on_request(kind: str, table: pd.DataFrame) -> Table:
+    if kind == "evidence":
+        shares = ["bic_weight", "probability", "probability_wider"]
+        rows = [
+            [
+                name,
+                f"{row.log_evidence:.2f} ± {row.mc_error:.2f}" if row.mc_error >= 0 else "–",
+                *map(_share, row[shares]),
+            ]
+            for name, row in table.iterrows()
+        ]
+        return Table(
+            ["model", "log evidence ± MC", "BIC wt", "P(model)", "with wider priors"], rows
+        )
     rows = [
         [name, _total(row.elpd), _gap(row.delta, row.se_delta), _share(row.weight)]
         for name, row in table.iterrows()

@@ -68,6 +68,9 @@ def plot_states(steps: Steps, states: IntArray) -> Figure:
             ax.plot(
                 x.ravel(), y.ravel(), c=colour, lw=0.8, zorder=3 - state, rasterized=len(own) > 3000
             )
+            if state == 0:
+                # Short steps can be too short to see.
+                ax.plot(x[:, 0], y[:, 0], ".", c=colour, ms=2.5, mew=0, zorder=3, rasterized=True)
             _as_map(ax, steps.is_geographic, steps.path[1, own])
         ax.set_title(
             as_plain_text(name) + " (first part)" * (len(own) == _MOST_POINTS), fontsize=10

@@ -20,7 +20,7 @@ class Findings:
         parameters: The MLE and profile interval beside the posterior mean and interval.
         checks: Each model's tests of absolute fit.
         contrast: Each model's gap between LOO and AIC, in parts, with its main reason.
-        held_out: The tables of any `leave_one_animal_out` and `leave_future_out` so far.
+        on_request: The slower tables made so far, under "animals", "future" and "evidence".
         cutoff: Where the tail starts, if that was searched for.
         provenance: The options, the versions and a hash of the data.
         observations: What was scored, and what was left out.
@@ -31,7 +31,7 @@ class Findings:
     parameters: pd.DataFrame
     checks: pd.DataFrame
     contrast: pd.DataFrame
-    held_out: dict[str, pd.DataFrame]
+    on_request: dict[str, pd.DataFrame]
     verdict: Verdict
     cutoff: Cutoff | None
     data_notes: list[str]

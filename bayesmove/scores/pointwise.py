@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.models.base import Terms
+from bayesmove.models.vector_math import exp_of_negative, kernel
 
 HIGH_PARETO_K = 0.7
 # Where no draw's importance weight exceeds the mean by this factor, there is no tail to smooth.
@@ -65,9 +66,8 @@ def score_pointwise(
     threshold = 1.0 if smooth_all else _WORTH_SMOOTHING
     for rows, joint, lengths, two_sided in chunks:
         by_draw += joint @ count[rows]
-        lppd[rows] = log_mean_exp(joint)
-        p_waic[rows] = joint.var(axis=0, ddof=1)
-        lowest[rows] = joint.min(axis=0)
+        lppd[rows], lowest[rows] = log_mean_exp(joint), joint.min(axis=0)
+        p_waic[rows] = _variance(joint)
         loo[rows], pareto_k[rows], influential[rows] = _leave_one_out(joint, threshold)
         loo_two_sided[rows] = loo[rows]
         if lengths is not joint:
@@ -97,8 +97,8 @@ def _leave_one_out(
     loglik: FloatArray, threshold: float
 ) -> tuple[FloatArray, FloatArray, BoolArray]:
     """Each column's LOO density, its Pareto k if it was smoothed, and whether it needs a refit."""
-    loo = -log_mean_exp(-loglik)
-    log_heaviest = loo - loglik.min(axis=0)
+    log_mean_weight, log_largest = _log_mean_exp(loglik, -1.0)
+    loo, log_heaviest = -log_mean_weight, log_largest - log_mean_weight
     # The worst column is always examined, so that there is a k to report.
     rough = log_heaviest >= max(min(np.log(threshold), log_heaviest.max()), 1e-9)
     pareto_k = np.full(len(loo), np.nan)
@@ -116,6 +116,26 @@ def _leave_one_out(
 
 def log_mean_exp(logs: FloatArray) -> FloatArray:
     """Over the first axis. SciPy's general logsumexp takes several times as long."""
-    largest = logs.max(axis=0)
-    shifted = logs - largest
-    return largest + np.log(np.exp(shifted, out=shifted).mean(axis=0))
+    return _log_mean_exp(np.ascontiguousarray(logs).reshape(len(logs), -1), 1.0)[0].reshape(
+        logs.shape[1:]
+    )
+
+
+@kernel
+def _log_mean_exp(logs: FloatArray, sign: float) -> tuple[FloatArray, FloatArray]:
+    """For each column of sign × logs, that, and its largest item."""
+    largest, total = np.full(logs.shape[1], -np.inf), np.zeros(logs.shape[1])
+    for draw in range(len(logs)):
+        own = logs[draw]
+        for t in range(len(own)):
+            largest[t] = sign * own[t] if sign * own[t] > largest[t] else largest[t]
+    for draw in range(len(logs)):
+        own = logs[draw]
+        for t in range(len(own)):
+            total[t] += exp_of_negative(sign * own[t] - largest[t])
+    return largest + np.log(total / len(logs)), largest
+
+
+def _variance(terms: FloatArray) -> FloatArray:
+    deviations = terms - terms.mean(axis=0)
+    return np.einsum("dt,dt->t", deviations, deviations) / (len(terms) - 1)

@@ -13,24 +13,27 @@ import numpy as np
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
+from bayesmove.inference.chains import Chains
 from bayesmove.inference.compiled import Compiled, Posterior
 from bayesmove.inference.evidence import log_evidence
-from bayesmove.inference.nuts import sample_posterior
+from bayesmove.inference.nuts import FOR_REFITS
+from bayesmove.inference.sampling import sample_posterior
+from bayesmove.inference.search import Surface
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.pointwise import Pointwise, log_mean_exp
 
-_REFIT_DRAWS = 250
+_REFIT_DRAWS = 400
 _FRESH_STARTS = 6
 
 
 @dataclass(frozen=True)
 class Refitter:
-    """Refits of one model. `draws` and `peaks` are rows of values from its fit to all the data."""
+    """Refits of one model. `chains` and `peaks` are from its fit to all the data."""
 
     compiled: Compiled
     observations: Observations
-    draws: FloatArray
+    chains: Chains
     peaks: FloatArray
     rng: np.random.Generator
     cores: int
@@ -65,28 +68,29 @@ class Refitter:
             scores.refitted[row] = True
 
     @cached_property
-    def _log_evidence(self) -> float:
-        density = self.compiled.posterior(Data.of(self.observations))
-        return log_evidence(self.compiled, self.observations, density, self.draws, self.rng)
+    def evidence(self) -> tuple[float, float]:
+        """The log marginal likelihood of all the data, and its Monte Carlo error."""
+        return log_evidence(
+            self.compiled.posterior(Data.of(self.observations)), self.chains, self.rng
+        )
 
     def _refit(self, density: Posterior, rest: Observations) -> tuple[float, FloatArray]:
-        compiled, observations, starts = self.compiled, self.observations, self.peaks
+        compiled, starts = self.compiled, self.peaks
         if (rest.excess > 0).any():
             # Without an outlier, the mode may lie far from the first fit's.
             fresh = np.array([compiled.as_values(each) for each in compiled.model.starts(rest)])
             starts = np.vstack([starts, fresh[:: -(-len(fresh) // _FRESH_STARTS)]])
-        draws = sample_posterior(
-            compiled,
-            observations,
+        chains = sample_posterior(
+            density,
             starts,
             self.rng,
+            sampler="importance",
             draws=_REFIT_DRAWS,
             cores=self.cores,
-            density=density,
-        ).flat
-        return self._log_evidence - log_evidence(
-            compiled, observations, density, draws, self.rng
-        ), draws
+            standard=FOR_REFITS,
+            check=Surface(compiled, self.observations).refuse_collapsed,
+        )
+        return self.evidence[0] - log_evidence(density, chains, self.rng)[0], chains.flat
 
     def _without(self, held_out: np.ndarray) -> Observations:
         whole = self.observations

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
+from bayesmove.inference.chains import Chains
 from bayesmove.inference.maximum import Maximum
-from bayesmove.inference.nuts import Chains
 from bayesmove.models.base import Model, Point
 from bayesmove.models.layout import Layout
 from bayesmove.scores.goodness import Goodness

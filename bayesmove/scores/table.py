@@ -29,7 +29,7 @@ _COLUMNS = """
     loglik_lengths loglik_angles elpd_loo_lengths elpd_loo_angles
     vuong_z vuong_p_value fits g_statistic g_df g_p_value ks_distance ks_p_value
     max_pareto_k n_refitted n_high_pareto_k loo_allowance
-    sampler ess ess_tail r_hat divergences sampler_runs failure
+    sampler ess ess_tail r_hat divergences sampler_runs sampler_pareto_k failure
 """.split()  # noqa: SIM905
 _WHOLE = ("n_parameters", "g_df", "n_refitted", "n_high_pareto_k", "divergences", "sampler_runs")
 _TEXT = ("sampler", "failure")
@@ -148,7 +148,8 @@ def _bayesian(fit: Bayesian, count: FloatArray) -> dict[str, Any]:
         "n_refitted": count @ scores.refitted,
         "n_high_pareto_k": count @ scores.unreliable,
         "loo_allowance": count @ doubt,
-        "sampler": "nuts",
+        "sampler": chains.sampler,
+        "sampler_pareto_k": chains.pareto_k,
         "ess": chains.ess,
         "ess_tail": chains.ess_tail,
         "r_hat": chains.r_hat,

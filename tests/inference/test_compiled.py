@@ -41,9 +41,10 @@ def test_the_fast_density_is_the_pymc_models(model, is_centred):
     rng = np.random.default_rng(1)
     start = built.pymc.initial_point()
     logp, *values = evaluate({name: rng.normal(size=each.shape) for name, each in start.items()})
-    position = compiled.to_positions(np.hstack(values)[None], observations.scale)
-    assert compiled.posterior(data)(position[0])[0] == pytest.approx(logp)
-    assert compiled.to_values(position, data)[0] == pytest.approx(np.hstack(values))
+    density = compiled.posterior(data)
+    position = density.to_positions(np.hstack(values)[None])
+    assert density(position[0])[0] == pytest.approx(logp) == density.at_each(position)[0][0]
+    assert density.to_values(position)[0] == pytest.approx(np.hstack(values))
 
 
 @pytest.mark.parametrize("kappa", [1e3, 1e6])
