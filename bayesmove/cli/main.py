@@ -1,5 +1,6 @@
 """The entry point: every error that a user can cause ends as one line."""
 
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -37,6 +38,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Greek letters must not stop a result from printing in an ASCII locale.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
+    # Imports and graphs make millions of objects that live on, and collecting only rescans them.
+    gc.set_threshold(200_000)
     try:
         app(arguments, prog_name="bayesmove", obj=sys.argv[1:] if arguments is None else arguments)
     except (InputError, OSError) as error:

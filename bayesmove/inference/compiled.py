@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pytensor.graph import graph_replace
 
 from bayesmove.arrays import FloatArray
 from bayesmove.inference import native
+from bayesmove.inference.shortcut import load_or_build
 from bayesmove.models.base import Model
 from bayesmove.models.data import Data
 from bayesmove.models.layout import Layout, split
@@ -109,14 +111,10 @@ def compile_model(model: Model, data: Data) -> Compiled:
             _compiled.clear()
         built = build_pymc_model(model, data)
         parameters = model.parameters(data)
-        function = _compile_density(model, built, parameters)
-        _compiled[key] = Compiled(
-            model,
-            parameters,
-            function,
-            native.address_of(function),
-            _position_function(model, built, parameters),
-        )
+        build = partial(_compile_density, model, built, parameters)
+        function, address = load_or_build(model, key[1], build)
+        positions_of = _position_function(model, built, parameters)
+        _compiled[key] = Compiled(model, parameters, function, address, positions_of)
     return _compiled[key]
 
 

@@ -14,7 +14,8 @@ from bayesmove.scores.replicates import replicate
 
 # Five checks at most share 0.2%, which the tests of lengths leave of the 1% level.
 LEVEL_OF_EACH = 0.0004
-_REPLICATES = 100
+# With many observations the statistics are so nearly normal that few replicates describe them.
+_REPLICATES, _FEW_REPLICATES, _MANY_ROWS = 100, 25, 5000
 _LEAST_PAIRS = 10
 
 
@@ -37,17 +38,18 @@ def predictive_checks(
     model: Model, draws: Point, observations: Observations, rng: np.random.Generator
 ) -> list[Check]:
     n_draws = len(next(iter(draws.values())))
-    chosen = np.linspace(0, n_draws - 1, _REPLICATES).astype(int)
+    n = _REPLICATES if len(observations.length) <= _MANY_ROWS else _FEW_REPLICATES
+    chosen = np.linspace(0, n_draws - 1, n).astype(int)
     draws = {name: values[chosen] for name, values in draws.items()}
     checks = [_longest(model, draws, observations)]
     if not (observed := _statistics(observations)):
         return checks
-    points = ({name: values[i] for name, values in draws.items()} for i in range(_REPLICATES))
+    points = ({name: values[i] for name, values in draws.items()} for i in range(n))
     replicates = [_statistics(replicate(model, point, observations, rng)) for point in points]
     for name, found in observed.items():
         values = np.array([each[name] for each in replicates])
         above = beyond_replicates(values, found)
-        low, high = np.quantile(values, [0.025, 0.975]).tolist()
+        low, high = np.quantile(values, [0.025, 0.975], method="weibull").tolist()
         checks.append(Check(name, found, low, high, 2 * min(above, 1 - above)))
     return checks
 
@@ -86,7 +88,8 @@ def _longest(model: Model, draws: Point, observations: Observations) -> Check:
     shorter, no_longer = none_reach(longest + np.array([-half, half]), watched[-2:])
     # A bound taken from the data is met by construction.
     p_value = min(2 * no_longer, 1 if longest == support.xmax else 2 * (1 - shorter), 1)
-    multiples = np.append(np.geomspace(1e-8, 1e8, 161), np.geomspace(1e9, 1e100, 92))
+    # Dense near the longest length, and reaching from e^-18 to e^200 times it.
+    multiples = np.exp(np.sinh(np.linspace(-4.3, 6.7, 100)) / 2)
     grid = support.lower + (longest - support.lower) * multiples
     below = none_reach(grid, watched[np.searchsorted(tally.values, grid)])
     limits = (

@@ -4,6 +4,15 @@ import os
 import subprocess
 import sys
 import time
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:6.1f} s {self.megabytes:6.0f} MB"
 
 
 def measured(*arguments, **environment):
@@ -17,4 +26,4 @@ def measured(*arguments, **environment):
     )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, arguments
-    return f"{time.perf_counter() - start:6.1f} s {usage.ru_maxrss / 1024:6.0f} MB"
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)

@@ -29,6 +29,14 @@ class Run(NamedTuple):
     def of_chains(cls, draws, cpu_seconds):
         return cls(draws, cpu_seconds, array_stats.ess(draws.transpose(2, 0, 1)).min())
 
+    @classmethod
+    def of(cls, chains, cpu_seconds):
+        if chains.sampler == "nuts":
+            return cls.of_chains(chains.values, cpu_seconds)
+        # Counted after resampling, which is less than the weights' own effective size.
+        repeats = np.unique(chains.flat[:, 0], return_counts=True)[1]
+        return cls(chains.values, cpu_seconds, repeats.sum() ** 2 / (repeats**2).sum())
+
     @property
     def speed(self):
         return self.ess / self.cpu_seconds
@@ -52,11 +60,7 @@ def ours(steps, sampler, draws=1000):
     chains = sample_posterior(density, starts, rng, sampler=sampler, draws=draws, cores=1)
     seconds = time.process_time() - start
     assert chains.sampler == sampler
-    if sampler == "nuts":
-        return Run.of_chains(chains.values, seconds)
-    # Counted after resampling, which is less than the weights' own effective size.
-    repeats = np.unique(chains.flat[:, 0], return_counts=True)[1]
-    return Run(chains.values, seconds, repeats.sum() ** 2 / (repeats**2).sum())
+    return Run.of(chains, seconds)
 
 
 def compile_stan(folder):

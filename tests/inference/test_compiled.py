@@ -3,6 +3,8 @@ import pytest
 from scipy import stats
 
 import bayesmove as bm
+from bayesmove.inference import compiled as compiled_module
+from bayesmove.inference.native import address_of
 from bayesmove.models.catalogue import DEFAULT_MODELS
 from bayesmove.models.data import Data
 from bayesmove.models.pymc_model import build_pymc_model
@@ -67,3 +69,19 @@ def test_a_censored_value_contributes_its_survival_from_the_start_of_its_bin():
     ended = np.log(survival([1.5, 2.5, 8.5]) - survival([2.5, 3.5, 9.5])) @ [4, 2, 1]
     found = compiled.likelihood(Data.of(observations))(np.array([1.8]))[0]
     assert found == pytest.approx(ended + 3 * np.log(survival(4.5)))
+
+
+def test_code_loaded_from_disk_is_what_the_graph_would_give(monkeypatch):
+    def height():
+        monkeypatch.setattr(compiled_module, "_compiled", {})
+        compiled, observations = prepared("mixture", steps_from("hmm", 50))
+        return compiled.posterior(Data.of(observations))(np.linspace(-1, 1, 5))[0]
+
+    first = height()
+    with monkeypatch.context() as patch:
+        patch.setattr(compiled_module, "_compile_density", lambda *_: pytest.fail("rebuilt"))
+        assert height() == first
+    monkeypatch.setattr(
+        compiled_module, "load_or_build", lambda model, kind, build: (f := build(), address_of(f))
+    )
+    assert height() == first

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.optimize import minimize
 
 import bayesmove as bm
@@ -136,9 +137,13 @@ def test_blackouts_match_the_peers_in_likelihood_and_vuongs_test(shared):
     assert result["lognormal"].mle == pytest.approx(
         {"meanlog": 7.06173, "sdlog": 2.29981}, rel=1e-4
     )
-    # powerlaw divides the variance by n, and we by n - 1.
-    z = peer["powerlaw"]["comparisons"]["power_law_vs_exponential"]["vuong_z"] * np.sqrt(58 / 59)
-    assert result.vuong("power_law", "exponential")[0] == pytest.approx(z, rel=1e-3)
+    # powerlaw's own exponential stopped 0.1% short of the maximum, so z is rebuilt here.
+    x, exact = values.lengths[values.lengths >= 230_000], peer["recomputed"]
+    gaps = stats.pareto.logpdf(x, exact["power_law"]["alpha"] - 1, scale=230_000)
+    gaps -= stats.expon.logpdf(x, 230_000, 1 / exact["exponential"]["rate"])
+    assert result.vuong("power_law", "exponential")[0] == pytest.approx(
+        gaps.mean() / stats.sem(gaps)
+    )
     assert np.isnan(result.vuong("power_law", "truncated_power_law")).all()
 
 
