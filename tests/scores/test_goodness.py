@@ -4,6 +4,8 @@ import pytest
 from scipy import stats
 
 import bayesmove as bm
+from bayesmove.observations.select import select
+from bayesmove.scores.replicates import replicate
 from tests.synthetic import CALIBRATION_CASES, length_tests, steps_from, track, true_model_p_values
 
 
@@ -85,3 +87,17 @@ def test_the_longest_length_and_loo_pit_match_the_conjugate_posterior():
         1 - (1 - x / (1 + x.sum())) ** 31, abs=0.015
     )
     assert found["residual"].to_numpy() == pytest.approx(stats.norm.isf(np.exp(-x / x.mean())))
+
+
+@pytest.mark.parametrize(
+    ("model", "point", "xmax"),
+    [("power_law", {"mu": 1.8}, None), ("mixture", {"rate": [1, 0.001], "weight": [0.5, 0.5]}, 40)],
+)
+def test_a_large_histogram_is_replicated_by_its_counts(model, point, xmax):
+    law = bm.distribution(model, xmin=1, xmax=xmax, bin_width=1, **point)
+    observations = select(bm.Values([1, 2], [500_000] * 2), xmax=xmax)
+    found = replicate(law.model, law.parameters, observations, np.random.default_rng(0))
+    assert (found.n, len(found.length) < 10_000) == (10**6, True)
+    for x in (1, 2, 39, 4000, 10**5):
+        above = int(found.count[found.length > x].sum())
+        assert stats.binomtest(above, 10**6, np.exp(law.logsf(x))).pvalue > 1e-3
