@@ -71,8 +71,7 @@ class Description:
                 "threshold": self.threshold and self.threshold._asdict(),
                 "artefact": artefact and {k: v for k, v in artefact.items() if k != "artificial"},
                 "noise_floor": self.noise_floor,
-                "displacement": self.displacement
-                and _spread(self.displacement, 100).to_dict("list"),
+                "displacement": self.displacement and self.displacement.spread(100).to_dict("list"),
                 "slopes": [each._asdict() for each in self.slopes],
                 "notes": tracks.notes,
             }
@@ -172,7 +171,7 @@ class Description:
                     _with_error(row.msd, row.msd_se),
                     _with_error(row.rmsfd, row.rmsfd_se),
                 ]
-                for row in _spread(self.displacement, 8).itertuples()
+                for row in self.displacement.spread(8).itertuples()
             ],
         )
         yield Bullets(
@@ -259,11 +258,6 @@ def _by_speed(tracks: Tracks) -> pd.DataFrame:
         turns=("speed", "size"),
         mean_cosine=("cosine", "mean"),
     )
-
-
-def _spread(displacement: Displacement, n_rows: int) -> pd.DataFrame:
-    table = displacement.table
-    return table.iloc[np.unique(np.geomspace(1, len(table), n_rows).round().astype(int)) - 1]
 
 
 def _with_error(value: float, error: float) -> str:

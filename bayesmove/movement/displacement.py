@@ -49,6 +49,11 @@ class Displacement:
     time_unit: str
     _without_each_block: dict[str, FloatArray] = field(repr=False)
 
+    def spread(self, n_rows: int) -> pd.DataFrame:
+        """Up to so many rows of the table, evenly spaced in log lag."""
+        rows = np.unique(np.geomspace(1, len(self.table), n_rows).round().astype(int))
+        return self.table.iloc[rows - 1]
+
     def slope(self, first_lag: float, last_lag: float, statistic: Statistic = "msd") -> Slope:
         """The line through every lag in a range that has pairs, with a jackknife error."""
         if statistic not in self._without_each_block:

@@ -15,6 +15,7 @@ from bayesmove.arrays import FloatArray
 from bayesmove.errors import InputError
 from bayesmove.observations.empirical import Tally
 from bayesmove.observations.observations import CONDITIONED, Observations
+from bayesmove.observations.support import to_bins
 from bayesmove.simulate.lengths import power_law_lengths
 
 # A handful of values, or of bins, would fit any curve.
@@ -175,7 +176,7 @@ def _with_true_tail(tally: Tally, fit: Cutoff, width: float, rng: np.random.Gene
     is_body, n = tally.values < fit.xmin, int(tally.ended.sum())
     counts = rng.multinomial(n, np.append(tally.ended[is_body], fit.n_tail) / n)
     tail = power_law_lengths(1 - rng.random(counts[-1]), fit.mu, fit.xmin - width / 2)
-    tail = np.floor(tail / width + 0.5) * width if width else tail
+    tail = to_bins(tail, width) if width else tail
     values, repeats = np.unique(tail, return_counts=True)
     ended = np.concatenate([counts[:-1], repeats]).astype(np.float64)
     return Tally(np.concatenate([tally.values[is_body], values]), ended, np.zeros(len(ended)))

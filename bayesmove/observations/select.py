@@ -10,7 +10,7 @@ import pandas as pd
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.errors import InputError
 from bayesmove.observations.observations import ABOVE, BELOW, CONDITIONED, Angles, Observations
-from bayesmove.observations.support import Support, detect_bin_width, snap
+from bayesmove.observations.support import Support, detect_bin_width, snap, to_bins
 from bayesmove.tracks.samples import Steps, Values
 
 MOST_ROWS = 2_000_000
@@ -105,7 +105,7 @@ class _Lengths:
                 )
         self.bin_width = float(width)
         if width:
-            rounded = np.floor(self.values / width + 0.5) * width
+            rounded = to_bins(self.values, width)
             moved = self.count[self.kept & (np.abs(rounded - self.values) > 0.05 * width)].sum()
             if moved:
                 self.notes.append(f"{moved:,.0f} values were rounded to a multiple of {width:g}.")

@@ -46,6 +46,11 @@ def detect_bin_width(values: FloatArray, counts: FloatArray) -> float:
     return float(f"{width:.12g}")
 
 
+def to_bins(values: FloatArray, bin_width: float) -> FloatArray:
+    """The middle of each value's bin."""
+    return np.floor(values / bin_width + 0.5) * bin_width
+
+
 def snap(bound: float, bin_width: float, *, up: bool) -> float:
     """The nearest multiple of the bin width at or inside a bound."""
     bins = bound / bin_width

@@ -169,8 +169,7 @@ def _plot_by_lag(
     ax: Axes | None,
 ) -> Figure:
     figure, ax = figure_and_axes(ax)
-    table = displacement.table
-    table = table.iloc[np.unique(np.geomspace(1, len(table), 600).round().astype(int)) - 1]
+    table = displacement.spread(600)
     value, error = table[statistic].where(table[statistic] > 0), table[f"{statistic}_se"]
     label = statistic.upper()
     ax.plot(table["lag"], value.where(error.notna()), c=COLOURS[1], label=f"{label} ± SE")

@@ -8,6 +8,7 @@ from bayesmove.models.base import Model, Point
 from bayesmove.models.distribution import Distribution
 from bayesmove.observations.empirical import Tally
 from bayesmove.observations.observations import Observations
+from bayesmove.observations.support import to_bins
 
 _MOST_BINS = 5000
 
@@ -27,7 +28,7 @@ def replicate(
     restarts = np.ones(observations.n, bool) if starts is None else starts
     length, angle = model.simulate(point, support, restarts, rng)
     if width := support.bin_width:
-        length = np.clip(np.floor(length / width + 0.5) * width, support.xmin, support.xmax)
+        length = np.clip(to_bins(length, width), support.xmin, support.xmax)
     if starts is not None:
         return replace(
             observations,
