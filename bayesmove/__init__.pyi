@@ -24,6 +24,13 @@ from .output.track_plots import plot_tracks as plot_tracks
 from .reading.read import read_tracks as read_tracks
 from .reading.read import read_values as read_values
 from .simulate.observe import simulate_walk as simulate_walk
+from .studies.loading import load_study as load_study
+from .studies.recovery import Recovery as Recovery
+from .studies.recovery import recovery as recovery
+from .studies.study import Study as Study
+from .studies.study import study as study
+from .studies.sweep import Sweep as Sweep
+from .studies.sweep import sweep as sweep
 from .tracks.samples import Steps as Steps
 from .tracks.samples import Values as Values
 from .tracks.tracks import Tracks as Tracks

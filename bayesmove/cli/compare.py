@@ -9,7 +9,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bayesmove.cli import options as shared
-from bayesmove.cli.options import Files, Json, Out, Processing, Reading, Seed, tell, with_groups
+from bayesmove.cli.options import (
+    Columns,
+    Files,
+    Fitting,
+    Json,
+    Out,
+    Processing,
+    Reading,
+    Seed,
+    number_or,
+    tell,
+    with_groups,
+)
 from bayesmove.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,41 +46,20 @@ def compare(
     files: Files,
     reading: Reading,
     processing: Processing,
-    models: Annotated[
-        str | None,
-        typer.Option(
-            help="From power_law, exponential, truncated_power_law, mixture, mixture3, hmm "
-            "and lognormal."
-        ),
-    ] = None,
+    fitting: Fitting,
+    columns: Columns,
     xmin: Annotated[str | None, typer.Option(help="The smallest value kept, or auto.")] = None,
-    xmax: Annotated[str | None, typer.Option(help="The largest value kept, or max.")] = None,
-    bin_width: Annotated[
-        float | None, typer.Option(help="The resolution; 0 if continuous.")
-    ] = None,
-    angles: Annotated[str, typer.Option(help="fitted, uniform or none.")] = "fitted",
     by: Annotated[
         str | None, typer.Option(help="One comparison a group: a column, or animal.")
     ] = None,
-    tail: Annotated[bool, typer.Option(help="Without --xmin, also compare the tail.")] = True,
     bootstrap: Annotated[int, typer.Option(help="Resamples for the cut-off's interval and p.")] = 0,
     leave_out: Annotated[
         str | None, typer.Option(help="Also predict: animals, future, or both.")
     ] = None,
     evidence: Annotated[bool, typer.Option("--evidence", help="Add marginal likelihoods.")] = False,
-    scale: Annotated[float | None, typer.Option(help="The priors' reference length.")] = None,
-    sampler: Annotated[
-        str | None, typer.Option(help="nuts, or importance (default if large).")
-    ] = None,
-    draws: Annotated[int | None, typer.Option(help="Draws from each of four chains.")] = None,
-    max_refits: Annotated[int, typer.Option(help="Most refits a model, for a high Pareto k.")] = 4,
     cores: Annotated[int | None, typer.Option(help="Most chains at once.")] = None,
-    seed: Seed = 0,
     out: Out = None,
     json: Json = False,
-    column: Annotated[str | None, shared.column("Values to compare.")] = None,
-    count: Annotated[str | None, shared.column("How often each value was seen; or none.")] = None,
-    censored: Annotated[str | None, shared.column("True for a lower limit; or none.")] = None,
     speed: Annotated[str | None, shared.processing("Compare bouts at this speed, or auto.")] = None,
     bouts: Annotated[str | None, shared.processing("With --speed: move or pause.")] = None,
     reversals: Annotated[
@@ -83,32 +74,16 @@ def compare(
 
     _check_out(out)
     axis = reversals if reversals not in ("x", "y") else None
-    data = read(
-        files, column=column, count=count, censored=censored, by=by, axis=axis, **reading.given()
-    )
+    data = read(files, by=by, axis=axis, **vars(columns), **reading.given())
     samples = _samples(data, processing, speed, bouts, reversals, by)
-    options: dict[str, Any] = {
-        "models": models,
-        "tail": tail,
-        "bin_width": bin_width,
-        "angles": angles,
-    }
-    options |= {"xmax": None if xmax is None else _number_or("max", xmax, "--xmax")}
-    options |= {"scale": scale, "sampler": sampler, "draws": draws, "max_refits": max_refits}
-    options |= {"xmin": None if xmin is None else _number_or("auto", xmin, "--xmin")}
-    options |= {"cores": cores, "seed": seed, "bootstrap": bootstrap, "evidence": evidence}
+    options = fitting.given()
+    options |= {"xmin": None if xmin is None else number_or("auto", xmin, "--xmin")}
+    options |= {"cores": cores, "bootstrap": bootstrap, "evidence": evidence}
     options |= {"leave_out": _held_out_kinds(leave_out), "command": context.obj}
     if by:
         _compare_groups(samples, out, json, **options)
     else:
         _compare_one(samples[""], out, json, **options)
-
-
-def _number_or(word: str, given: str, option: str) -> Any:
-    try:
-        return word if given.lower() == word else float(given)
-    except ValueError:
-        raise InputError(f"{option} is {given!r}, but it must be a number or {word}.") from None
 
 
 def _held_out_kinds(text: str | None) -> list[str]:
@@ -147,7 +122,7 @@ def _samples(
             )
         return dict(data.split()) if by else {"": data}
     tracks = processing.apply(data)
-    threshold = None if speed is None else _number_or("auto", speed, "--speed")
+    threshold = None if speed is None else number_or("auto", speed, "--speed")
     if threshold == "auto":
         threshold, why = bm.suggest_threshold(tracks)
         if threshold is None:

@@ -11,10 +11,11 @@ from bayesmove.cli.compare import compare, demo
 from bayesmove.cli.describe import describe
 from bayesmove.cli.report import report
 from bayesmove.cli.simulate import simulate
+from bayesmove.cli.studies import recovery, study, sweep
 from bayesmove.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, compare, describe, simulate, report):
+for command in (demo, compare, describe, simulate, sweep, recovery, study, report):
     app.command()(command)
 
 

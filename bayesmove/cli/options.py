@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -25,8 +25,8 @@ def _in(panel: str) -> Callable[[str], Any]:
     return lambda text: typer.Option(help=text, rich_help_panel=panel, show_default=False)
 
 
-column, _file, _time, processing = map(
-    _in, ("Columns, by name or number", "File format", "Time", "Processing")
+_column, _file, _time, processing, _fit, _run = map(
+    _in, ("Columns, by name or number", "File format", "Time", "Processing", "Fitting", "Running")
 )
 
 
@@ -34,14 +34,14 @@ column, _file, _time, processing = map(
 class Reading:
     """The keyword arguments of `read_tracks`."""
 
-    x: Annotated[str | None, column("Planar x.")] = None
-    y: Annotated[str | None, column("Planar y.")] = None
-    lon: Annotated[str | None, column("Longitude in degrees.")] = None
-    lat: Annotated[str | None, column("Latitude in degrees.")] = None
-    length: Annotated[str | None, column("Step length, in a table of steps.")] = None
-    angle: Annotated[str | None, column("Turning angle, in a table of steps.")] = None
-    time: Annotated[str | None, column("Timestamps, seconds or frames; or none.")] = None
-    id: Annotated[str | None, column("The animal; or none.")] = None
+    x: Annotated[str | None, _column("Planar x.")] = None
+    y: Annotated[str | None, _column("Planar y.")] = None
+    lon: Annotated[str | None, _column("Longitude in degrees.")] = None
+    lat: Annotated[str | None, _column("Latitude in degrees.")] = None
+    length: Annotated[str | None, _column("Step length, in a table of steps.")] = None
+    angle: Annotated[str | None, _column("Turning angle, in a table of steps.")] = None
+    time: Annotated[str | None, _column("Timestamps, seconds or frames; or none.")] = None
+    id: Annotated[str | None, _column("The animal; or none.")] = None
     fps: Annotated[float | None, _time("Frames a second.")] = None
     date_order: Annotated[str | None, _time("dmy, mdy or ymd, if the dates leave it open.")] = None
     interval: Annotated[str | None, _time("The time step, such as 0.2 or 10min.")] = None
@@ -80,13 +80,58 @@ class Processing:
         return tracks
 
 
+@dataclass
+class Fitting:
+    """The keyword arguments of `compare`, but for xmin."""
+
+    models: Annotated[
+        str | None,
+        _fit(
+            "From power_law, exponential, truncated_power_law, mixture, mixture3, hmm "
+            "and lognormal."
+        ),
+    ] = None
+    xmax: Annotated[str | None, _fit("The largest value kept, or max.")] = None
+    bin_width: Annotated[float | None, _fit("The resolution; 0 if continuous.")] = None
+    angles: Annotated[str, _fit("fitted (the default), uniform or none.")] = "fitted"
+    tail: Annotated[bool, _fit("Without --xmin, also compare the tail (the default).")] = True
+    scale: Annotated[float | None, _fit("The priors' reference length.")] = None
+    sampler: Annotated[str | None, _fit("nuts, or importance (default if large).")] = None
+    draws: Annotated[int | None, _fit("Draws from each of four chains.")] = None
+    max_refits: Annotated[int, _fit("Most refits a model, for a high Pareto k (4).")] = 4
+    seed: Seed = 0
+
+    def given(self) -> dict[str, Any]:
+        return vars(self) | {"xmax": self.xmax and number_or("max", self.xmax, "--xmax")}
+
+
+@dataclass
+class Columns:
+    """What `read_values` takes beside the options of `Reading`."""
+
+    column: Annotated[str | None, _column("Values to compare.")] = None
+    count: Annotated[str | None, _column("How often each value was seen; or none.")] = None
+    censored: Annotated[str | None, _column("True for a lower limit; or none.")] = None
+
+
+@dataclass
+class Running:
+    workers: Annotated[int | None, _run("Processes to start (one a processor).")] = None
+    scheduler: Annotated[str | None, _run("A Dask scheduler's address, in their place.")] = None
+
+
+def number_or(word: str, given: str, option: str) -> Any:
+    try:
+        return word if given.strip().lower() == word else float(given)
+    except ValueError:
+        raise InputError(f"{option} is {given!r}, but it must be a number or {word}.") from None
+
+
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of a `Reading` or `Processing` argument as options of their own."""
+    """Show Typer the fields of each dataclass argument as options of their own."""
     own = signature(command).parameters
-    groups = {
-        name: each.annotation
-        for name, each in own.items()
-        if each.annotation in (Reading, Processing)
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
     }
 
     @wraps(command)

@@ -18,8 +18,8 @@ def simulate(
     walk: Annotated[
         str,
         typer.Argument(
-            help="composite_crw, levy, truncated_levy, crw, crw_population, crw_3d, brownian or "
-            "stop_and_go."
+            help="composite_crw, levy, truncated_levy, crw, crw_population, mixed_population, "
+            "crw_3d, brownian, lognormal or stop_and_go."
         ),
     ],
     steps: Annotated[int, typer.Option(help="Time steps for each animal.")] = 1000,
@@ -36,7 +36,9 @@ def simulate(
     xmax: Annotated[float | None, _own("truncated_levy: longest flight.")] = None,
     rate: Annotated[float | None, _own("Exponential cut-off of flights or bouts.")] = None,
     speed: Annotated[float | None, _own("Move at this speed, sampled in time.")] = None,
-    spread: Annotated[float | None, _own("crw_population: SD of log kappa.")] = None,
+    spread: Annotated[float | None, _own("Populations: SD of log kappa, or of log mean.")] = None,
+    median: Annotated[float | None, _own("lognormal: median step.")] = None,
+    sdlog: Annotated[float | None, _own("lognormal: SD of log length.")] = None,
     pause: Annotated[float | None, _own("stop_and_go: mean pause.")] = None,
     jitter: Annotated[float | None, _own("stop_and_go: mean step in a pause.")] = None,
 ) -> None:
@@ -48,7 +50,7 @@ def simulate(
     pairs = {"mean": mean, "kappa": kappa, "switch": switch}
     given: dict[str, Any] = {name: text.split(",") for name, text in pairs.items() if text}
     given |= {"mu": mu, "xmin": xmin, "xmax": xmax, "rate": rate, "speed": speed}
-    given |= {"spread": spread, "pause": pause, "jitter": jitter}
+    given |= {"spread": spread, "pause": pause, "jitter": jitter, "median": median, "sdlog": sdlog}
     parameters = {name: value for name, value in given.items() if value is not None}
     frame = simulate_walk(
         walk, steps, animals=animals, irregular=irregular, error=error, seed=seed, **parameters

@@ -2,45 +2,32 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
-from numbers import Integral
+from dataclasses import replace
 from typing import Any, Literal
 
-import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from bayesmove.comparison.fitting import Settings, fit
-from bayesmove.comparison.look_alikes import find_look_alike
+from bayesmove.comparison.analysis import Contest, analyse
+from bayesmove.comparison.fitting import Settings
+from bayesmove.comparison.options import Input, Options, as_data
 from bayesmove.comparison.provenance import provenance
 from bayesmove.comparison.result import Comparison
-from bayesmove.errors import InputError
+from bayesmove.errors import require_whole
 from bayesmove.inference.sampling import Sampler
-from bayesmove.models.base import Model
-from bayesmove.models.catalogue import choose_models
-from bayesmove.models.data import Data
-from bayesmove.models.priors import Priors, with_priors
-from bayesmove.observations.cutoff import Cutoff, cutoff_of
-from bayesmove.observations.observations import BELOW, Angles, Observations
-from bayesmove.observations.select import select
-from bayesmove.output.progress import Show, progress_display
-from bayesmove.reading.read import read
+from bayesmove.models.priors import Priors
+from bayesmove.observations.observations import Angles
+from bayesmove.output.progress import progress_display
 from bayesmove.scores.contrast import contrast_table
-from bayesmove.scores.levy import Levy, Stance, coverage, judge, stance
-from bayesmove.scores.ranking import rank
+from bayesmove.scores.levy import Levy
 from bayesmove.scores.remarks import remarks
-from bayesmove.scores.standing import Standing
-from bayesmove.scores.table import check_table, model_table, parameter_table
+from bayesmove.scores.table import check_table, finished, parameter_table
 from bayesmove.scores.verdict import reach_verdict
-from bayesmove.tracks.samples import Steps, Values
 from bayesmove.tracks.tracks import Tracks
-
-_TOO_FEW = "There are too few distinct lengths to search for a tail."
 
 
 def compare(
-    data: ArrayLike | Values | Steps | Tracks,
+    data: Input,
     *,
     models: str | Iterable[str] | None = None,
     count: ArrayLike | None = None,
@@ -94,134 +81,45 @@ def compare(
             not raise: it is shown as failed.
     """
     cores = cores if cores is not None else os.cpu_count() or 1
-    _check_whole(
-        draws=(250 if draws is None else draws, 250),
-        max_refits=(max_refits, 0),
-        seed=(seed, 0),
-        cores=(cores, 1),
-        bootstrap=(bootstrap, 0),
-    )
-    if sampler not in (None, "nuts", "importance"):
-        raise InputError(f"sampler is {sampler!r}. Choose nuts or importance.")
-    sample = _as_sample(data, count, censored)
+    require_whole("cores", cores, 1)
+    given: dict[str, Any] = {"xmin": xmin, "xmax": xmax, "bin_width": bin_width, "angles": angles}
+    given |= {"tail": tail, "bootstrap": bootstrap, "scale": scale, "sampler": sampler}
+    given |= {"draws": draws, "max_refits": max_refits, "seed": seed}
+    options = Options(models=models, priors=priors, **given)
+    sample = as_data(data, count, censored)
+    sample = sample.steps() if isinstance(sample, Tracks) else sample
     settings = Settings(int(seed), int(cores), sampler, draws, max_refits)
-    within = partial(select, sample, bin_width=bin_width, angles=angles, scale=scale)
     # The matrices here are tiny, and BLAS threads would only spin.
     with threadpool_limits(1), progress_display(progress) as show:
-        observations, cutoff = within(xmin=None if xmin == "auto" else xmin, xmax=xmax), None
-        if xmin == "auto" or (xmin is None and tail):
-            upper = observations.support.upper
-            report = partial(show, "cut-off", "bootstrap")
-            cutoff = cutoff_of(
-                observations if xmax is None else within(), bootstrap, seed, report, upper
-            )
-        elif bootstrap:
-            raise InputError("bootstrap concerns a searched cut-off. Leave xmin unset, or 'auto'.")
-        above_cutoff = partial(within, xmax=xmax, is_tail=True)
-        if xmin == "auto":
-            if cutoff is None:
-                raise InputError(f"{_TOO_FEW} Give xmin a number.")
-            observations = above_cutoff(xmin=cutoff.xmin)
-        chosen, notes = choose_models(models, observations)
-        chosen = with_priors(chosen, priors or {}, Data.of(observations, slice(1)))
-        options: dict[str, Any] = {
-            "models": [each.name for each in chosen],
-            "xmin": xmin,
-            "xmax": xmax,
-        }
-        options |= {"bin_width": bin_width, "angles": angles, "tail": tail, "bootstrap": bootstrap}
-        options |= {"scale": scale, "sampler": sampler, "draws": draws, "max_refits": max_refits}
-        record = provenance(sample, options | {"seed": seed})
-
-        main = _contest(chosen, observations, settings, show, "")
-        is_cut = observations.left_out.get(BELOW, 0) > 0
-        findings = [(coverage(observations) if is_cut else "Over the whole range", main.stance)]
-        second, missing = None, None
-        if xmin is None:
-            missing = _TOO_FEW if tail else "The tail was not compared."
-            rivals = [each for each in chosen if not each.has_memory]
-            if not any(each.levy_exponent for each in rivals) or len(rivals) < 2:
-                missing = None
-            elif cutoff is not None:
-                second = _contest(rivals, above_cutoff(xmin=cutoff.xmin), settings, show, "tail, ")
-                findings.append((coverage(second.observations), second.stance))
-                missing = None
-        look_alike = None
-        if findings[-1][1].levy == "supported" and (is_cut or main.stance.levy != "supported"):
-            show("look-alikes", "fitting the whole range", 0)
-            whole, fitted = (within(xmax=xmax), {}) if is_cut else (observations, main.standings)
-            look_alike = find_look_alike(whole, fitted, settings)
-    of_tail = second.result(judge(findings[1:], look_alike, None), [], record) if second else None
-    return main.result(judge(findings, look_alike, missing), notes, record, of_tail, cutoff)
+        found = analyse(sample, options, settings, show)
+        record = provenance(sample, {"models": [each.name for each in found.models]} | given)
+        of_tail = _result(found.tail, found.levy_of_tail, settings, record) if found.tail else None
+        whole = _result(found.main, found.levy, settings, record)
+    notes = [*whole.data_notes, *found.notes]
+    return replace(whole, tail=of_tail, cutoff=found.cutoff, data_notes=notes)
 
 
-@dataclass(frozen=True)
-class _Contest:
-    """Models fitted to one set of observations, before the verdict that may need two."""
-
-    observations: Observations
-    standings: dict[str, Standing]
-    table: pd.DataFrame
-    stance: Stance
-
-    def result(
-        self,
-        levy: tuple[Levy, str],
-        notes: list[str],
-        record: dict[str, Any],
-        tail: Comparison | None = None,
-        cutoff: Cutoff | None = None,
-    ) -> Comparison:
-        observations, standings = self.observations, self.standings
-        parameters, contrast = parameter_table(standings), contrast_table(standings, observations)
-        return Comparison(
-            table=self.table,
-            parameters=parameters,
-            checks=check_table(standings),
-            contrast=contrast,
-            on_request={},
-            verdict=reach_verdict(self.table, contrast, standings, observations, levy),
-            tail=tail,
-            cutoff=cutoff,
-            data_notes=[*observations.notes, *notes],
-            remarks=[
-                text
-                for name, each in standings.items()
-                for text in remarks(each, parameters.loc[name], observations)
-            ],
-            provenance=record,
-            observations=observations,
-            standings=standings,
-        )
-
-
-def _contest(
-    models: list[Model], observations: Observations, settings: Settings, show: Show, prefix: str
-) -> _Contest:
-    standings = {
-        each.name: fit(each, observations, settings, partial(show, prefix + each.name))
-        for each in models
-    }
-    table = model_table(standings, observations, settings.rng("weights"))
-    standings = {name: standings[name] for name in table.index}
-    return _Contest(observations, standings, table, stance(rank(table, standings), standings))
-
-
-def _as_sample(
-    data: ArrayLike | Values | Steps | Tracks, count: ArrayLike | None, censored: ArrayLike | None
-) -> Values | Steps:
-    if isinstance(data, str | os.PathLike | pd.DataFrame):
-        data = read(data)
-    if not isinstance(data, Values | Steps | Tracks):
-        return Values(data, count, censored)
-    if count is not None or censored is not None:
-        raise InputError("count and censored go with a plain list of values. Leave them out.")
-    return data.steps() if isinstance(data, Tracks) else data
-
-
-def _check_whole(**options: tuple[object, int]) -> None:
-    for name, (value, least) in options.items():
-        if not isinstance(value, Integral) or int(value) < least:
-            raise InputError(
-                f"{name} is {value!r}, but it must be a whole number, {least} or more."
-            )
+def _result(
+    contest: Contest, levy: tuple[Levy, str], settings: Settings, record: dict[str, Any]
+) -> Comparison:
+    observations, standings = contest.observations, contest.standings
+    table = finished(contest.table, standings, observations, settings.rng("weights"))
+    parameters, contrast = parameter_table(standings), contrast_table(standings, observations)
+    return Comparison(
+        table=table,
+        parameters=parameters,
+        checks=check_table(standings),
+        contrast=contrast,
+        on_request={},
+        verdict=reach_verdict(table, contrast, standings, observations, levy),
+        cutoff=None,
+        data_notes=observations.notes,
+        remarks=[
+            text
+            for name, each in standings.items()
+            for text in remarks(each, parameters.loc[name], observations)
+        ],
+        provenance=record,
+        observations=observations,
+        standings=standings,
+    )

@@ -2,8 +2,9 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from bayesmove.models.base import Model, as_draws
 from bayesmove.models.data import Data
 from bayesmove.models.layout import Layout
 from bayesmove.observations.observations import Observations
-from bayesmove.scores.goodness import goodness_of_fit
+from bayesmove.scores.goodness import Goodness, goodness_of_fit
 from bayesmove.scores.pointwise import score_pointwise
 from bayesmove.scores.predictive import predictive_checks
 from bayesmove.scores.refits import Refitter
@@ -28,11 +29,20 @@ _MOST_ROWS_FOR_NUTS, _MOST_ROWS_FOR_ALL_DRAWS = 10_000, 50_000
 
 @dataclass(frozen=True)
 class Settings:
+    """How models are fitted.
+
+    Attributes:
+        profiled: The models that get profile intervals, or None for all.
+        checked: The models whose absolute fit is tested. The verdict needs only the leader's.
+    """
+
     seed: int
     cores: int
     sampler: Sampler | None = None
     draws: int | None = None
     max_refits: int = 0
+    profiled: frozenset[str] | None = None
+    checked: Literal["all", "leader", "none"] = "all"
 
     def sampler_for(self, observations: Observations) -> Sampler:
         return self.sampler or (
@@ -54,21 +64,41 @@ def fit(
     compiled = compile_model(model, Data.of(observations))
     classical = bayesian = failure = None
     try:
-        classical = fit_classical(compiled, observations, settings)
+        classical = _fit_classical(compiled, observations, settings)
         bayesian = _fit_bayesian(compiled, classical.maximum, observations, settings, show)
     except FitError as error:
         failure = str(error)
     return Standing(Layout(model, compiled.parameters), classical, bayesian, failure)
 
 
-def fit_classical(compiled: Compiled, observations: Observations, settings: Settings) -> Classical:
-    maximum = maximise(compiled, observations)
+def with_checks(standing: Standing, observations: Observations, settings: Settings) -> Standing:
+    """The same fit, with its tests of lengths and its predictive checks."""
+    model, classical, bayesian = standing.model, standing.classical, standing.bayesian
+    if classical:
+        goodness = length_tests(model, classical.maximum, observations, settings)
+        classical = replace(classical, goodness=goodness)
+    if bayesian:
+        rng = settings.rng(model.name, "checks")
+        checks = predictive_checks(model, standing.draws, observations, rng)
+        bayesian = replace(bayesian, checks=checks)
+    return replace(standing, classical=classical, bayesian=bayesian)
+
+
+def length_tests(
+    model: Model, maximum: Maximum, observations: Observations, settings: Settings
+) -> Goodness | None:
+    compiled = compile_model(model, Data.of(observations, slice(1)))
+    rng = settings.rng(model.name, "bootstrap")
+    return goodness_of_fit(compiled, maximum.values, observations, rng)
+
+
+def _fit_classical(compiled: Compiled, observations: Observations, settings: Settings) -> Classical:
+    profile = settings.profiled is None or compiled.model.name in settings.profiled
+    maximum = maximise(compiled, observations, profile=profile)
     chunks = list(compiled.model.terms(as_draws(compiled.as_point(maximum.values)), observations))
     terms = np.concatenate([each.joint[0] for each in chunks])
     lengths = np.concatenate([each.lengths[0] for each in chunks])
-    rng = settings.rng(compiled.model.name, "bootstrap")
-    goodness = goodness_of_fit(compiled, maximum.values, observations, rng)
-    return Classical(maximum, terms, float(lengths @ observations.count), goodness)
+    return Classical(maximum, terms, float(lengths @ observations.count), goodness=None)
 
 
 def _fit_bayesian(
@@ -79,9 +109,9 @@ def _fit_bayesian(
     show: Callable[[str, float], None],
 ) -> Bayesian:
     model, rng = compiled.model, settings.rng(compiled.model.name)
-    compiled = compiled.centred(maximum.has_spare_component)
+    centred = compiled.centred(maximum.has_spare_component)
     chains = sample_posterior(
-        compiled.posterior(Data.of(observations)),
+        centred.posterior(Data.of(observations)),
         maximum.peaks,
         rng,
         sampler=settings.sampler_for(observations),
@@ -95,13 +125,13 @@ def _fit_bayesian(
     scores = score_pointwise(model.terms(draws, observations), observations.scored_count)
     if not np.isfinite(scores.loo).all():
         raise FitError("some observations have no density under the posterior")
-    Refitter(compiled, observations, chains, maximum.peaks, rng, settings.cores).correct(
+    Refitter(centred, observations, chains, maximum.peaks, rng, settings.cores).correct(
         scores, settings.max_refits, partial(show, "refitting without influential observations")
     )
     return Bayesian(
         chains,
         scores,
-        predictive_checks(model, draws, observations, settings.rng(model.name, "checks")),
+        checks=[],
         loglik_at_mode=compiled.likelihood(Data.of(observations))(chains.mode)[0],
         log_prior=compiled.log_prior(chains.flat, observations.scale),
     )

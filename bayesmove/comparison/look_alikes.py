@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesmove.comparison.fitting import Settings, fit_classical
+from bayesmove.comparison.fitting import Settings, length_tests
 from bayesmove.errors import FitError
 from bayesmove.inference.compiled import compile_model
+from bayesmove.inference.maximum import Maximum, maximise
 from bayesmove.models.catalogue import MODELS
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
@@ -26,24 +27,28 @@ def find_look_alike(
 ) -> str | None:
     """The first such model, `fitted` or not, that the tests of lengths do not rule out."""
     for name, each in fitted.items():
-        is_rival = not (each.model.levy_exponent or _nests_levy(name))
-        if is_rival and _is_plausible(each.goodness):
-            return name
+        if each.classical and not (each.model.levy_exponent or _nests_levy(name)):
+            test = each.goodness or length_tests(
+                each.model, each.classical.maximum, whole, settings
+            )
+            if _is_plausible(test):
+                return name
     lengths = replace(whole, angle=np.full(len(whole.angle), np.nan), angles="none")
     data = Data.of(lengths, slice(1))
 
-    def attempt(name: str) -> tuple[float, bool]:
+    def attempt(name: str) -> tuple[float, Maximum]:
         compiled = compile_model(MODELS[name], data)
-        found = fit_classical(compiled, lengths, settings)
-        return found.maximum.loglik - compiled.n_free, _is_plausible(found.goodness)
+        maximum = maximise(compiled, lengths, profile=False)
+        return maximum.loglik - compiled.n_free, maximum
 
     for name, model in MODELS.items():
         if not model.is_look_alike or (name in fitted and not _nests_levy(name)):
             continue
         with suppress(FitError):
-            score, passes = attempt(name)
+            score, maximum = attempt(name)
             # A model that fits by turning into a power law is no alternative to one.
-            if passes and all(score > attempt(each)[0] + _CLEAR_LEAD for each in _nests_levy(name)):
+            leads = all(score > attempt(each)[0] + _CLEAR_LEAD for each in _nests_levy(name))
+            if leads and _is_plausible(length_tests(model, maximum, lengths, settings)):
                 return name
     return None
 

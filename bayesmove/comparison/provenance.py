@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesmove.output.strict_json import plain
-from bayesmove.tracks.samples import Sample
+from bayesmove.tracks.samples import Sample, Steps
 
 _PACKAGES = ("bayesmove", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy", "scipy")
 
@@ -17,16 +17,16 @@ def provenance(sample: Sample, options: dict[str, Any]) -> dict[str, Any]:
     versions = {name: version(name) for name in _PACKAGES}
     return {
         "options": plain(options),
-        "data_sha256": _fingerprint(sample),
+        "data_sha256": fingerprint(sample),
         "versions": versions | {"python": platform.python_version()},
     }
 
 
-def _fingerprint(sample: Sample) -> str:
+def fingerprint(sample: Sample) -> str:
     """Of the numbers as processed, so that it does not depend on how the file was saved."""
     digest = hashlib.sha256()
-    for name in ("lengths", "angles", "starts_segment", "count", "censored"):
-        if hasattr(sample, name):
-            numbers = np.nan_to_num(getattr(sample, name).astype("<f8"), nan=-np.inf)
-            digest.update(name.encode() + numbers.tobytes())
+    own = ("angles", "starts_segment") if isinstance(sample, Steps) else ("count", "censored")
+    for name in ("lengths", *own):
+        numbers = np.nan_to_num(getattr(sample, name).astype("<f8"), nan=-np.inf)
+        digest.update(name.encode() + numbers.tobytes())
     return digest.hexdigest()

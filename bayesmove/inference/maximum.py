@@ -46,8 +46,11 @@ class Maximum:
         return self.spare_drop < _SPARE
 
 
-def maximise(compiled: Compiled, observations: Observations) -> Maximum:
-    """Climb from each of the model's starts. Nothing here is random."""
+def maximise(compiled: Compiled, observations: Observations, *, profile: bool = True) -> Maximum:
+    """Climb from each of the model's starts. Nothing here is random.
+
+    Without `profile` the intervals are NaN, and most of the time is saved.
+    """
     surface = Surface(compiled, observations)
     starts = [
         surface.to_coordinates(compiled.as_values(point))
@@ -59,7 +62,8 @@ def maximise(compiled: Compiled, observations: Observations) -> Maximum:
             point, height = collapsed[0]
             raise surface.collapse(surface.free_to_reach(point, height, surface.spikes))
         raise FitError("the likelihood is not finite at any starting point")
-    while True:
+    intervals = np.full((len(surface.box), 2), np.nan)
+    while profile:
         profiler = Profiler(surface, peaks)
         intervals = np.array([profiler.interval(i) for i in range(len(surface.box))])
         # Profiles roam widely, and may come across a higher peak than the starts led to.

@@ -23,34 +23,39 @@ DEFAULT_MODELS: tuple[Model, ...] = (
 MODELS = {model.name: model for model in (*DEFAULT_MODELS, Mixture3(), Lognormal())}
 
 
-def find_model(name: str) -> Model:
+type Wanted = str | Iterable[str | Model] | None
+
+
+def find_model(name: str | Model) -> Model:
+    if isinstance(name, Model):
+        return name
     key = str(name).strip().lower().replace("-", "_")
     if key not in MODELS:
         raise InputError(f"Unknown model {name!r}. Choose from {', '.join(MODELS)}.")
     return MODELS[key]
 
 
+def named_models(names: Wanted) -> list[Model]:
+    if names is None:
+        return list(DEFAULT_MODELS)
+    listed = names.split(",") if isinstance(names, str) else names
+    if not (models := list(dict.fromkeys(find_model(n) for n in listed if str(n).strip()))):
+        raise InputError(f"No model was named. Choose from {', '.join(MODELS)}.")
+    return models
+
+
 def choose_models(
-    names: str | Iterable[str] | None, observations: Observations
+    names: Wanted, observations: Observations, skip_unfit: bool = False
 ) -> tuple[list[Model], list[str]]:
     """The models to fit, and notes on any default model that cannot score these observations."""
-    notes = []
-    if names is None:
-        models = [model for model in DEFAULT_MODELS if not _obstacle(model, observations)]
-        if undefined := [m.name for m in DEFAULT_MODELS if m.singular_at_zero and m not in models]:
-            notes.append(
-                f"With xmin=0, {' and '.join(undefined)} have no density and are left out."
-            )
-    else:
-        listed = names.split(",") if isinstance(names, str) else names
-        models = list(dict.fromkeys(find_model(name) for name in listed if str(name).strip()))
-        if not models:
-            raise InputError(f"No model was named. Choose from {', '.join(MODELS)}.")
-        for model in models:
-            if obstacle := _obstacle(model, observations):
-                raise InputError(f"{model.name} {obstacle}")
-    require_enough(models, observations)
-    return models, notes
+    wanted = named_models(names)
+    models = [model for model in wanted if not _obstacle(model, observations)]
+    unfit = [model for model in wanted if model not in models]
+    if unfit and not (models and (names is None or skip_unfit)):
+        raise InputError(f"{unfit[0].name} {_obstacle(unfit[0], observations)}")
+    _require_enough(models, observations)
+    undefined = " and ".join(model.name for model in unfit if model.singular_at_zero)
+    return models, [f"With xmin=0, {undefined} have no density and are left out."] * bool(undefined)
 
 
 def _obstacle(model: Model, observations: Observations) -> str | None:
@@ -61,7 +66,7 @@ def _obstacle(model: Model, observations: Observations) -> str | None:
     return None
 
 
-def require_enough(models: list[Model], observations: Observations) -> None:
+def _require_enough(models: list[Model], observations: Observations) -> None:
     data = Data.of(observations, slice(1))
     sizes = {model.name: sum(each.n_free for each in model.parameters(data)) for model in models}
     largest = max(sizes, key=sizes.__getitem__)

@@ -44,7 +44,7 @@ def distribution(
     declared = found.length_parameters(Bounds.of(support))
     if set(parameters) != {each.name for each in declared}:
         raise InputError(f"{found.name} takes {' and '.join(each.name for each in declared)}.")
-    point = {each.name: _checked(each, parameters[each.name]) for each in declared}
+    point = {each.name: checked_parameter(each, parameters[each.name]) for each in declared}
     return Distribution(found, support, point)
 
 
@@ -227,7 +227,7 @@ def _is_possible(x: Tensor, bounds: Bounds) -> Tensor:
     return inside & (pt.abs(bins - pt.round(bins)) < 1e-6 + 1e-14 * bins)
 
 
-def _checked(parameter: Parameter, value: Any) -> Any:
+def checked_parameter(parameter: Parameter, value: Any) -> Any:
     if isinstance(value, Variable):
         return value
     if isinstance(value, list | tuple) and any(isinstance(each, Variable) for each in value):

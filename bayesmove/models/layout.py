@@ -54,6 +54,14 @@ class Layout:
         """The priors' log density, each for its own variable, at each row of values."""
         return evaluate(self._log_prior, self.as_point(values), scale)
 
+    def draw_prior(self, scale: float, rng: np.random.Generator) -> FloatArray:
+        """One row of values from the priors."""
+        point = {}
+        for each in self.parameters:
+            drawn = pm.draw(each.prior.distribution(each.shape), random_seed=rng, mode=INTERPRETED)
+            point[each.name] = each.domain.unscaled(evaluate(each.prior.to_parameter, drawn), scale)
+        return self.relabel(self.as_values(point))
+
     def mean_log_prior(self, rng: np.random.Generator) -> float:
         """The mean of that over the prior itself."""
         total = 0.0

@@ -17,10 +17,10 @@ from bayesmove.observations.observations import Observations
 
 class _LogLength(Domain):
     def scaled(self, value: Tensor, scale: Tensor) -> Tensor:
-        return value - pt.log(scale)
+        return value - np.log(scale)
 
     def unscaled(self, value: Tensor, scale: Tensor) -> Tensor:
-        return value + pt.log(scale)
+        return value + np.log(scale)
 
     def scaled_name(self, name: str) -> str:
         return f"{name} − log(scale)"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,17 +41,21 @@ def _replace(model: Model, given: Mapping[str, Tensor], data: Data) -> Model:
         raise InputError(
             f"{model.name} has no parameter {unknown.pop()!r} here. It has {', '.join(parameters)}."
         )
+    for name, each in given.items():
+        operation = getattr(getattr(each, "owner", None), "op", None)
+        if not hasattr(operation, "ndim_supp") or each.dtype != "float64":
+            raise InputError(
+                f"The prior for {name} of {model.name} must be a continuous PyMC distribution, "
+                "such as pm.Uniform.dist(1, 3)."
+            )
     priors = [(name, _as_prior(model, parameters[name], each)) for name, each in given.items()]
     return replace(model, priors=tuple(priors))
 
 
+# The same prior must give an equal model, or a study would compile it for every replicate.
+@lru_cache(64)
 def _as_prior(model: Model, parameter: Parameter, distribution: Any) -> Prior:
     subject = f"The prior for {parameter.name} of {model.name}"
-    operation = getattr(getattr(distribution, "owner", None), "op", None)
-    if not hasattr(operation, "ndim_supp") or distribution.dtype != "float64":
-        raise InputError(
-            f"{subject} must be a continuous PyMC distribution, such as pm.Uniform.dist(1, 3)."
-        )
     try:
         draws = pm.draw(change_dist_size(distribution, 2000, True), random_seed=0, mode=INTERPRETED)
     except NotImplementedError:

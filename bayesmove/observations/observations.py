@@ -1,6 +1,6 @@
 """The observations that a comparison scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -83,6 +83,13 @@ class Observations:
     def excess(self) -> FloatArray:
         """How far each scored length lies above the lower end of the support."""
         return self.length[self.has_length] - self.support.lower
+
+    def rows(self, which: IntArray) -> "Observations":
+        """Some of the rows, as observations to fit or simulate."""
+        starts = self.starts_segment
+        by_row = ("length", "angle", "count", "censored", "index")
+        own = {name: getattr(self, name)[which] for name in by_row}
+        return replace(self, starts_segment=None if starts is None else starts[which], **own)
 
     def place(self, row: int) -> str:
         """Where a row came from, and its length."""

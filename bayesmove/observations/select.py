@@ -32,7 +32,7 @@ def select(
 
     `is_tail` says that `xmin` was searched for, and asks for lengths alone.
     """
-    _check_options(xmin, xmax, bin_width, angles, scale)
+    check_selection(xmin, xmax, bin_width, angles, scale)
     lengths = _Lengths(sample)
     lengths.drop(np.isnan(lengths.values), "missing")
     lengths.require_some("There are no values to fit. Give at least a few lengths or durations.")
@@ -61,12 +61,9 @@ class _Lengths:
     """The lengths while they are narrowed down, with a tally of what is dropped."""
 
     def __init__(self, sample: Values | Steps) -> None:
-        is_values = isinstance(sample, Values)
         self.sample = sample
-        self.values = sample.lengths
-        self.count = sample.count if isinstance(sample, Values) else np.ones(len(sample))
-        self.censored = getattr(sample, "censored", np.zeros(len(sample), bool))
-        self.bin_width = getattr(sample, "bin_width", None) if is_values else 0.0
+        self.values, self.count, self.censored = sample.lengths, sample.count, sample.censored
+        self.bin_width = sample.bin_width if isinstance(sample, Values) else 0.0
         self.kept = self.count > 0
         self.left_out = Counter(sample.left_out)
         self.notes = list(sample.notes)
@@ -230,7 +227,7 @@ def _as_distinct_values(
     )
 
 
-def _check_options(
+def check_selection(
     xmin: object, xmax: object, bin_width: object, angles: object, scale: object
 ) -> None:
     numbers = {"xmin": xmin, "xmax": xmax, "bin_width": bin_width, "scale": scale}

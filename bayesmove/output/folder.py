@@ -43,10 +43,10 @@ def write_folder(folder: Path, kind: str, files: Mapping[str, Any]) -> list[Path
     """Write text, bytes and frames by name. Each replaces its forerunner whole, in this order."""
     earlier = check_folder(folder, kind, files)
     if files or earlier:
-        _replace_all(folder, {_manifest(kind): "\n".join({*earlier, *files}), **files})
+        replace_all(folder, {_manifest(kind): "\n".join({*earlier, *files}), **files})
         for name in set(earlier) - set(files):
             (folder / name).unlink(missing_ok=True)
-        _replace_all(folder, {_manifest(kind): "\n".join(files)})
+        replace_all(folder, {_manifest(kind): "\n".join(files)})
     return [folder / name for name in files]
 
 
@@ -55,11 +55,11 @@ def write_page(path: Path, page: str, overwrite: bool) -> Path:
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if path.exists() and not (overwrite or _is_our_page(path)):
         raise InputError(f"{path} exists, and is not a bayesmove report. Name another file.")
-    _replace_all(path.parent, {path.name: page})
+    replace_all(path.parent, {path.name: page})
     return path
 
 
-def _replace_all(folder: Path, files: Mapping[str, Any]) -> None:
+def replace_all(folder: Path, files: Mapping[str, Any]) -> None:
     """Nothing is replaced until everything is on disk."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:

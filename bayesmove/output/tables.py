@@ -175,7 +175,7 @@ def on_request(kind: str, table: pd.DataFrame) -> Table:
 def by_animal(observations: Observations) -> pd.DataFrame:
     """For each animal, the rows of its track, and its lengths by what became of them."""
     sample = observations.sample
-    count = pd.Series(getattr(sample, "count", np.ones(len(sample)))).astype(np.int64)
+    count = pd.Series(sample.count).astype(np.int64)
     animals = (
         np.full(len(sample), "")
         if sample.animals is None

@@ -28,7 +28,7 @@ def animal_folds(observations: Observations) -> dict[str, FloatArray]:
             f"Leaving out animals needs from 2 to {_MOST_ANIMALS} of them, and there are "
             f"{observations.n_animals}. Name their column with --id."
         )
-    count = getattr(sample, "count", np.ones(len(sample))) * (observations.scored_count > 0)[row_of]
+    count = sample.count * (observations.scored_count > 0)[row_of]
     items = np.flatnonzero((row_of >= 0) & (count > 0))
     by_animal = pd.Series(items).groupby(sample.animals[items], observed=True)
     return {

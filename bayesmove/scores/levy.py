@@ -66,7 +66,8 @@ def judge(
     """
     if look_alike:
         doubt = (
-            f"a power law fits, but only as a look-alike, since {look_alike} fits the whole range"
+            f"a power law fits, but may be a look-alike, since {look_alike} is not ruled out "
+            "over the whole range"
         )
         findings = [
             (where, Stance("undecided", doubt) if s.levy == "supported" else s)

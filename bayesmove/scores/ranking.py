@@ -16,6 +16,10 @@ class Ranking(NamedTuple):
     tied: list[str]
     chosen: str | None
 
+    @property
+    def leader(self) -> str | None:
+        return self.chosen or next(iter(self.tied), None)
+
 
 def tied_models(table: pd.DataFrame) -> list[str]:
     scored = table[table["elpd_loo"].notna()]

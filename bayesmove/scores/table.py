@@ -32,15 +32,13 @@ _COLUMNS = """
     sampler ess ess_tail r_hat divergences sampler_runs sampler_pareto_k failure
 """.split()  # noqa: SIM905
 _WHOLE = ("n_parameters", "g_df", "n_refitted", "n_high_pareto_k", "divergences", "sampler_runs")
-_TEXT = ("sampler", "failure")
+_KINDS = dict.fromkeys(_WHOLE, "Int64") | {"sampler": "str", "failure": "str", "fits": "boolean"}
 
 
-def model_table(
-    standings: Mapping[str, Standing], observations: Observations, rng: np.random.Generator
-) -> pd.DataFrame:
-    """A row for each model, the best by LOO first and failed ones last."""
+def model_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
+    """A row for each model, the best by LOO first and failed ones last. See `finished`."""
     count = observations.scored_count
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for name, each in standings.items():
         rows[name] = {
             "n_parameters": each.layout.n_free,
@@ -51,34 +49,47 @@ def model_table(
             rows[name] |= _classical(each.classical, each.layout.n_free, observations)
         if each.bayesian:
             rows[name] |= _bayesian(each.bayesian, count)
-    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="model"), _COLUMNS)
-    table = table.astype(
-        dict.fromkeys(_COLUMNS, float)
-        | dict.fromkeys(_WHOLE, "Int64")
-        | dict.fromkeys(_TEXT, "str")
-        | {"fits": "boolean"}
-    )
-    table = table.sort_values(["elpd_loo", "aic"], ascending=[False, True], kind="stable")
-    table["delta_aic"] = table["aic"] - table["aic"].min()
+    best = min(rows, key=lambda name: _rank(rows[name]))
+    for name, each in standings.items():
+        if each.bayesian:
+            gaps = each.pointwise.loo - standings[best].pointwise.loo
+            rows[name]["delta_loo"], rows[name]["se_delta_loo"] = _paired(gaps, observations)
+    names = sorted(rows, key=lambda name: _rank(rows[name]))
+    columns: dict[str, Any] = {key: [rows[name].get(key) for name in names] for key in _COLUMNS}
+    columns = {
+        key: pd.array(items, _KINDS[key]) if key in _KINDS else np.array(items, float)
+        for key, items in columns.items()
+    }
+    columns["delta_aic"] = columns["aic"] - np.fmin.reduce(columns["aic"])
     for criterion in ("aic", "aicc", "bic"):
-        table[f"{criterion}_weight"] = weights(-table[criterion].to_numpy() / 2)
+        columns[f"{criterion}_weight"] = weights(-columns[criterion] / 2)
     for score in ("loo", "waic"):
-        table[f"{score}_weight"] = weights(table[f"elpd_{score}"].to_numpy())
-    scored = {name: each.pointwise.loo for name, each in standings.items() if each.bayesian}
-    if not scored:
-        return table
-    best = table.index[0]
-    for name, loo in scored.items():
-        table.loc[name, ["delta_loo", "se_delta_loo"]] = _paired(loo - scored[best], observations)
+        columns[f"{score}_weight"] = weights(columns[f"elpd_{score}"])
+    return pd.DataFrame(columns, pd.Index(names, name="model"))
+
+
+def finished(
+    table: pd.DataFrame,
+    standings: Mapping[str, Standing],
+    observations: Observations,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The table with the slower columns, which no verdict reads."""
+    table, count = table.copy(), observations.scored_count
+    scored = [name for name, each in standings.items() if each.bayesian]
+    for name in scored:
         table.loc[name, ["vuong_z", "vuong_p_value"]] = vuong(
-            standings[name], standings[best], observations
+            standings[name], standings[table.index[0]], observations
         )
-    pointwise = np.array(list(scored.values()))[:, count > 0]
-    table.loc[list(scored), "stacking_weight"] = stacking_weights(pointwise, count[count > 0])
-    table.loc[list(scored), "bootstrap_weight"] = bootstrap_weights(
-        pointwise, count[count > 0], rng
-    )
+    if scored:
+        pointwise = np.array([standings[name].pointwise.loo[count > 0] for name in scored])
+        table.loc[scored, "stacking_weight"] = stacking_weights(pointwise, count[count > 0])
+        table.loc[scored, "bootstrap_weight"] = bootstrap_weights(pointwise, count[count > 0], rng)
     return table
+
+
+def _rank(row: dict[str, Any]) -> tuple[float, float]:
+    return -row.get("elpd_loo", -np.inf), row.get("aic", np.inf)
 
 
 def _paired(differences: FloatArray, observations: Observations) -> tuple[float, float]:

@@ -104,10 +104,7 @@ def _absolute_fit(leader: Standing) -> str:
         for each in leader.failed_checks
     ]
     if test and leader.fits:
-        return (
-            f"The data pass every check of {name} (G-test p = {test.g_p_value:.2g}, "
-            f"KS p = {test.ks_p_value:.2g})."
-        )
+        return f"The data pass every check of {name} (at 1% in all)."
     if test and not test.passes:
         misfits.insert(
             0,
@@ -142,7 +139,12 @@ def _switching(
             "This is no evidence of switching between states, which takes a comparison with the "
             "same model without memory, turns included."
         )
+    meaning = (
+        "as when an animal switches between states"
+        if leader.fits
+        else "though these states may not describe them"
+    )
     return (
         f"Its lead of {_lead(table, twins[0])} over {twins[0]}, the same model without memory, "
-        "shows that steps come in runs, as when an animal switches between states."
+        f"shows that steps come in runs, {meaning}."
     )

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from inspect import signature
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesmove.errors import InputError
+from bayesmove.errors import InputError, require_whole
 from bayesmove.simulate import walks
 
 WALKS: dict[str, Callable[..., walks.Path]] = {
@@ -19,8 +18,10 @@ WALKS: dict[str, Callable[..., walks.Path]] = {
         walks.truncated_levy,
         walks.crw,
         walks.crw_population,
+        walks.mixed_population,
         walks.crw_3d,
         walks.brownian,
+        walks.lognormal,
         walks.stop_and_go,
     )
 }
@@ -43,31 +44,19 @@ def simulate_walk(
     """Synthetic positions, in the columns id, time, x and y, as `read_tracks` takes them.
 
     Args:
-        walk: composite_crw, levy, truncated_levy, crw, crw_population, crw_3d, brownian or
-            stop_and_go. crw_3d has one coordinate, depth.
+        walk: composite_crw, levy, truncated_levy, crw, crw_population, mixed_population, crw_3d,
+            brownian, lognormal or stop_and_go. crw_3d has one coordinate, depth.
         steps: The duration of each animal's track, in time steps.
         irregular: The coefficient of variation of the gaps between fixes, which are then gamma
             distributed with mean 1. At 1, fixes fall at random.
         error: The standard deviation of normal location error in each coordinate.
         parameters: The walk's own; see `bayesmove.simulate.walks`.
     """
-    name = str(walk).lower().replace("-", "_")
-    name = _OTHER_NAMES.get(name, name)
-    if name not in WALKS:
-        raise InputError(f"Unknown walk {walk!r}. Choose from {', '.join(WALKS)}.")
+    name, parameters = described(walk, parameters)
     for label, value, least in (("steps", steps, 1), ("animals", animals, 1), ("seed", seed, 0)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(
-                f"{label} is {value!r}, but it must be a whole number, {least} or more."
-            )
+        require_whole(label, value, least)
     if (steps + 1) * animals > _MOST_POSITIONS:
         raise InputError(f"That is over {_MOST_POSITIONS:,} positions, the limit. Ask for fewer.")
-    defaults = {
-        key: each.default for key, each in list(signature(WALKS[name]).parameters.items())[2:]
-    }
-    if unknown := set(parameters) - set(defaults):
-        raise InputError(f"{name} has no {unknown.pop()}. It takes {', '.join(defaults)}.")
-    parameters = {key: _checked(key, value, defaults[key]) for key, value in parameters.items()}
     irregular, error = _checked("irregular", irregular, 0), _checked("error", error, 0)
 
     times, positions = [], []
@@ -92,6 +81,20 @@ def simulate_walk(
         {"depth": position.real} if name == "crw_3d" else {"x": position.real, "y": position.imag}
     )
     return pd.DataFrame({"id": ids, "time": np.concatenate(times), **where})
+
+
+def described(walk: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A walk's own name, and all its parameters."""
+    name = str(walk).lower().replace("-", "_")
+    name = _OTHER_NAMES.get(name, name)
+    if name not in WALKS:
+        raise InputError(f"Unknown walk {walk!r}. Choose from {', '.join(WALKS)}.")
+    defaults = {
+        key: each.default for key, each in list(signature(WALKS[name]).parameters.items())[2:]
+    }
+    if unknown := set(given) - set(defaults):
+        raise InputError(f"{name} has no {unknown.pop()}. It takes {', '.join(defaults)}.")
+    return name, {key: _checked(key, given.get(key, own), own) for key, own in defaults.items()}
 
 
 def _checked(name: str, value: Any, default: Any) -> Any:

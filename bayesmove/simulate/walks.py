@@ -76,6 +76,13 @@ def crw_population(
     return crw(n_steps, rng, mean, kappa * rng.lognormal(0, spread))
 
 
+def mixed_population(
+    n_steps: int, rng: Rng, mean: float = 1.0, kappa: float = 0.0, spread: float = 1.5
+) -> Path:
+    """Exponential steps whose mean is the animal's own: lognormal, with median `mean`."""
+    return crw(n_steps, rng, mean * rng.lognormal(0, spread), kappa)
+
+
 def crw_3d(n_steps: int, rng: Rng, mean: float = 1.0, kappa: float = 4.0) -> Path:
     """A correlated walk in space, with von Mises–Fisher turns, seen along one axis (x)."""
     share = 1 - rng.random(n_steps)
@@ -94,6 +101,13 @@ def crw_3d(n_steps: int, rng: Rng, mean: float = 1.0, kappa: float = 4.0) -> Pat
 def brownian(n_steps: int, rng: Rng, mean: float = 1.0) -> Path:
     """Exponential steps and uniform turns."""
     return crw(n_steps, rng, mean, kappa=0.0)
+
+
+def lognormal(
+    n_steps: int, rng: Rng, median: float = 1.0, sdlog: float = 1.0, kappa: float = 0.0
+) -> Path:
+    """Lognormal steps, whose tail can pass for a power law."""
+    return _path(rng.lognormal(np.log(median), sdlog, n_steps), kappa, rng)
 
 
 def stop_and_go(

@@ -1,6 +1,7 @@
 """What `compare` takes: loose values, or a sequence of steps."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
+from bayesmove.tracks.turning import TurnMethod
 
 
 class Sample:
@@ -53,6 +55,14 @@ class Sample:
         self.notes = list(notes)
         self.lengths = self._numbers(items, label)
         self._refuse(self.lengths < 0, self.lengths, label, "but it cannot be negative")
+
+    @cached_property
+    def count(self) -> FloatArray:
+        return np.ones(len(self))
+
+    @cached_property
+    def censored(self) -> BoolArray:
+        return np.zeros(len(self), bool)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -113,13 +123,11 @@ class Values(Sample):
     ) -> None:
         super().__init__(values, label, **origin)
         self.bin_width = bin_width
-        self.count = np.ones(len(self))
         if count is not None:
             given = self._numbers(count, "the count")
             self.count = np.where(np.isnan(self.lengths) & np.isnan(given), 1.0, given)
             is_whole = (self.count >= 0) & (self.count == np.round(self.count))
             self._refuse(~is_whole, given, "the count", "but it must be a whole number, 0 or more")
-        self.censored = np.zeros(len(self), bool)
         if censored is not None:
             flags = self._numbers(censored, "censored")
             is_flag = np.isin(flags, (0, 1)) | np.isnan(self.lengths)
@@ -159,9 +167,12 @@ class Steps(Sample):
         angles: Turning angles in radians, anticlockwise. None scores lengths alone.
         segments: A label for each step. Nothing carries across a change of label or of animal.
         turns_identified: Whether steps join turning points, so that angles are not to be scored.
+        turn_rule: The cosine and method that found those points, if known.
         path: For figures: rows of x and y at each step's start, then at its end.
         is_geographic: Whether those are longitude and latitude.
     """
+
+    turn_rule: tuple[float, TurnMethod] | None = None
 
     def __init__(
         self,
@@ -170,13 +181,14 @@ class Steps(Sample):
         segments: ArrayLike | None = None,
         *,
         turns_identified: bool = False,
+        turn_rule: tuple[float, TurnMethod] | None = None,
         path: FloatArray | None = None,
         is_geographic: bool = False,
         **origin: Any,
     ) -> None:
         origin.setdefault("quantity", "step length")
         super().__init__(lengths, "the step length", **origin)
-        self.turns_identified = turns_identified
+        self.turns_identified, self.turn_rule = turns_identified, turn_rule
         self.path, self.is_geographic = path, is_geographic
         self.starts_segment = np.arange(len(self)) == 0
         if segments is not None:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
-from bayesmove.errors import InputError
+from bayesmove.errors import InputError, require_whole
 from bayesmove.tracks.fixes import starts_row
 from bayesmove.tracks.geometry import Legs, legs, wrapped
 from bayesmove.tracks.samples import Steps, Values, changes
@@ -33,7 +33,7 @@ class Tracks:
         n_rows: The rows read, of which `left_out` counts the unused by reason.
         own_intervals: The median time between the fixes of each animal that was read.
         own_rows: The rows read for each of those animals.
-        turns_identified: Whether the fixes are turning points.
+        turn_rule: The cosine and method that made the fixes turning points, if they are.
     """
 
     fixes: pd.DataFrame
@@ -46,7 +46,7 @@ class Tracks:
     history: tuple[str, ...]
     own_intervals: dict[str, float]
     own_rows: dict[str, int]
-    turns_identified: bool = False
+    turn_rule: tuple[float, TurnMethod] | None = None
 
     def __len__(self) -> int:
         return len(self.fixes)
@@ -57,6 +57,10 @@ class Tracks:
     @property
     def animals(self) -> list[str]:
         return list(self.fixes["animal"].unique())
+
+    @property
+    def turns_identified(self) -> bool:
+        return self.turn_rule is not None
 
     @property
     def n_used(self) -> int:
@@ -130,6 +134,7 @@ class Tracks:
             self.angles[fix],
             self.fixes["segment"].to_numpy()[fix],
             turns_identified=self.turns_identified,
+            turn_rule=self.turn_rule,
             path=None
             if "length" in self.fixes
             else np.vstack([position[:, fix], position[:, fix + 1]]),
@@ -139,8 +144,7 @@ class Tracks:
 
     def subsample(self, every: int) -> "Tracks":
         """Keep the fixes at every so many intervals."""
-        if not isinstance(every, Integral) or every < 1:
-            raise InputError(f"subsample is {every!r}, but it must be a whole number, 1 or more.")
+        require_whole("subsample", every, 1)
         if every == 1:
             return self
         tracks = self.located()
@@ -177,7 +181,7 @@ class Tracks:
         )
         unbroken = np.cumsum(restarts)[keep]
         kept = fixes[keep].assign(tick=np.arange(keep.sum()), run=unbroken, segment=unbroken)
-        return replace(tracks, interval=None, turns_identified=True)._keeping(
+        return replace(tracks, interval=None, turn_rule=(float(cosine), method))._keeping(
             kept,
             "between turning points",
             f"Turns were identified by the {method} method, at a cosine of {cosine:g}.",

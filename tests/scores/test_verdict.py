@@ -92,7 +92,7 @@ def test_a_lognormal_tail_is_not_taken_for_a_levy_walk(xmin):
     values = np.random.default_rng(0).lognormal(0, 2, 1000)
     verdict = bm.compare(values, xmin=xmin, models="power_law,exponential").verdict
     assert verdict.levy == "undecided"
-    assert "lognormal fits the whole range" in verdict.text
+    assert "lognormal is not ruled out over the whole range" in verdict.text
     assert "P(1" not in verdict.text
 
 

@@ -1,0 +1,1 @@
+"""Many comparisons at once: sweeps, model recovery and simulation studies."""

@@ -1,0 +1,69 @@
+"""A grid of ways to process and compare one data set."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from bayesmove.comparison.options import Options
+from bayesmove.errors import InputError, require_whole
+from bayesmove.output.strict_json import plain
+from bayesmove.studies.runner import Cell
+from bayesmove.tracks.samples import Steps, Values
+from bayesmove.tracks.tracks import Tracks
+from bayesmove.tracks.turning import METHODS
+
+PROCESSING = ("subsample", "turn_cosine", "turn_method", "speed")
+# Options of `compare` that may be lists.
+VARIED_OPTIONS = ("xmin", "sampler", "angles")
+FIXES = ("regular", "interpolate", "pool")
+_MOST_CELLS = 10_000
+
+
+def as_list(name: str, given: Any) -> list[Any]:
+    items = plain(list(given)) if np.iterable(given) and not isinstance(given, str) else [given]
+    if not items or any(isinstance(each, list | dict) for each in items):
+        raise InputError(f"{name} is {given!r}, but it must be a value or a flat list of values.")
+    return list(dict.fromkeys(plain(items)))
+
+
+def grid(axes: Mapping[str, Any], options: Options) -> list[Cell]:
+    """Every combination of the values. An axis that is None is left out."""
+    lists = {name: as_list(name, given) for name, given in axes.items() if given is not None}
+    if "turn_method" in lists and "turn_cosine" not in lists:
+        raise InputError("turn_method needs turn_cosine, such as 0.5.")
+    if "speed" in lists and any(each != 1 for each in lists.get("turn_cosine", [])):
+        raise InputError("Bouts need steps of one duration. Give speed or turn_cosine, not both.")
+    if np.prod([float(len(each)) for each in lists.values()]) > _MOST_CELLS:
+        raise InputError(f"The grid has over {_MOST_CELLS:,} cells, the limit. Ask for fewer.")
+    for name, values in lists.items():
+        for value in values:
+            _check(name, value, options)
+    return [dict(zip(lists, each, strict=True)) for each in product(*lists.values())]
+
+
+def _check(name: str, value: Any, options: Options) -> None:
+    choices = {"turn_method": METHODS, "fixes": FIXES}.get(name)
+    if choices and value not in choices:
+        raise InputError(f"{name} has {value!r}. Choose from {', '.join(choices)}.")
+    if name in ("subsample", "steps"):
+        require_whole(name, value, 1)
+    if name == "turn_cosine" and not (isinstance(value, int | float) and -1 <= value <= 1):
+        raise InputError(f"turn_cosine has {value!r}, but each must be from -1 to 1.")
+    if name == "speed" and not (isinstance(value, int | float) and value > 0):
+        raise InputError(f"speed has {value!r}, but each must be a number above 0.")
+    options_in({name: value}, options)
+
+
+def options_in(cell: Cell, options: Options) -> Options:
+    return replace(options, **{name: cell[name] for name in VARIED_OPTIONS if name in cell})
+
+
+def processed(data: Tracks | Steps | Values, cell: Cell) -> Steps | Values:
+    if not isinstance(data, Tracks):
+        return data
+    tracks = data.subsample(cell.get("subsample", 1))
+    tracks = tracks.turns(cell.get("turn_cosine", 1), cell.get("turn_method", "nonlocal"))
+    return tracks.bouts(cell["speed"]) if "speed" in cell else tracks.steps()

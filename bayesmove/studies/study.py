@@ -1,0 +1,199 @@
+"""Simulation studies: generators × sizes × processing × replicates."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayesmove.errors import InputError
+from bayesmove.output.layout import Block, Table, significant
+from bayesmove.studies import plots, rates
+from bayesmove.studies.rates import CANNOT_TELL, CRITERIA, FAILED
+from bayesmove.studies.results import Results, shown
+from bayesmove.studies.runner import run
+from bayesmove.studies.study_file import Design, study_job
+
+_CLASSIC = ("power_law", "exponential")
+_MOST_PRINTED = 60
+
+
+def study(
+    design: Design,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = False,
+) -> "Study":
+    """Simulate, process and compare many times over, and summarise how each framework does.
+
+    Args:
+        design: A TOML file, or a dict with the same keys.
+        out: A folder that receives results as they finish. The same call resumes there.
+        workers: How many processes to start. By default one for each processor; 1 starts none.
+        scheduler: In their place, a Dask scheduler's address, or a cluster or client.
+        progress: Whether to show progress and the time left on standard error.
+    """
+    job = study_job(design)
+    return Study(job.plan, run(job, out, workers, scheduler, progress))
+
+
+class Study(Results):
+    """The result of `study`. Rates are shares of all replicates, failed ones included."""
+
+    def selection(self, among: Iterable[str] | None = None) -> pd.DataFrame:
+        """How often AIC, BIC, WAIC, LOO and the verdict pick each model, or each of `among`."""
+        models = self._models if among is None else list(among)
+        if unknown := set(models) - set(self._models):
+            raise InputError(f"{unknown.pop()} is not among {', '.join(self._models)}.")
+        found = self._picks if among is None else rates.picks(self.table, models)
+        parts = [
+            rates.rates(found[kind], [*models, *[CANNOT_TELL] * (kind == "verdict"), FAILED])
+            .rename(columns={"outcome": "model"})
+            .assign(criterion=kind)
+            for kind in found.columns.drop("levy", errors="ignore")
+        ]
+        joined = pd.concat(parts).sort_values("cell", kind="stable", ignore_index=True)
+        return self._with_cells(joined[["criterion", *joined.columns.drop("criterion")]])
+
+    def weights(self) -> pd.DataFrame:
+        """Each model's mean weight in both frameworks, over the replicates that scored it."""
+        main = self.table[self.table["range"] == "main"].groupby(["cell", "model"])
+        found = main.agg(
+            replicates=("loo_weight", "count"),
+            aic_weight=("aic_weight", "mean"),
+            aic_mc_error=("aic_weight", "sem"),
+            loo_weight=("loo_weight", "mean"),
+            loo_mc_error=("loo_weight", "sem"),
+        )
+        return self._with_cells(found.reset_index())
+
+    def levy(self) -> pd.DataFrame:
+        """How often the verdict says each thing of a Lévy walk.
+
+        The outcome "classic" is the power law beating the exponential by AIC, with no other rival.
+        """
+        parts = []
+        if self.plan["checks"]:
+            outcomes = ["supported", "undecided", "rejected", FAILED]
+            parts.append(rates.rates(self._picks["levy"], outcomes))
+        if set(_CLASSIC) <= set(self._models):
+            winner = rates.picks(self.table, _CLASSIC)["aic"].replace(_CLASSIC[0], "classic")
+            parts.append(rates.rates(winner, ["classic"]))
+        joined = pd.concat(parts or [rates.rates(self._picks["aic"], [])])
+        return self._with_cells(joined.sort_values("cell", kind="stable", ignore_index=True))
+
+    def disagreement(self) -> pd.DataFrame:
+        """How often AIC and LOO pick different models, by which of them has the true one."""
+        found = self._picks.join(self.cells["truth"], on="cell")
+        outcome = pd.Series("neither right", found.index).case_when(
+            [
+                ((found[["aic", "loo"]] == FAILED).any(axis=1), FAILED),
+                (found["aic"] == found["loo"], "agree"),
+                (found["aic"] == found["truth"], "aic right"),
+                (found["loo"] == found["truth"], "loo right"),
+            ]
+        )
+        possible = ["agree", "aic right", "loo right", "neither right", FAILED]
+        return self._with_cells(rates.rates(outcome, possible))
+
+    def estimates(self) -> pd.DataFrame:
+        """Bias and 95% interval coverage of the true model's parameters, in both frameworks.
+
+        Where parameters come from the priors, `rank_p_value` tests that their ranks in the
+        posterior are uniform: simulation-based calibration.
+        """
+        drawn = self.cells.index[self.cells["generator"].isin(self.plan.get("from_prior", []))]
+        return self._with_cells(rates.estimates(self.parameters, drawn))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "selection": self.selection(),
+            "weights": self.weights(),
+            "levy": self.levy(),
+            "disagreement": self.disagreement(),
+            "estimates": self.estimates(),
+            "failures": self.failures,
+        }
+
+    def plot_map(self, *models: str) -> Figure:
+        """Mean AIC weight beside mean LOO weight over the cells, for these models or for all."""
+        return plots.weight_maps(self.weights(), self.cells, self._axes, models or self._models)
+
+    def figures(self) -> dict[str, Figure]:
+        return {"map": self.plot_map()} if self._models else {}
+
+    @cached_property
+    def _models(self) -> list[str]:
+        return sorted(self.table["model"].dropna().unique())
+
+    @cached_property
+    def _picks(self) -> pd.DataFrame:
+        return rates.picks(self.table)
+
+    def _blocks(self) -> Iterator[Block]:
+        total = len(self.cells) * self.plan["replicates"]
+        yield (
+            f"Synthetic data: {len(self.cells):,} cell(s) × {self.plan['replicates']:,} replicates"
+            + (f", of which {len(self._picks):,} are done." if len(self._picks) < total else ".")
+        )
+        yield (
+            "Percentages of replicates ± Monte Carlo error: in which each criterion picks the true "
+            "model, and in which the verdict supports a Lévy walk."
+        )
+        yield self._picked_truth()
+        found = self.estimates()
+        if len(found) > 2 * _MOST_PRINTED:
+            yield "Bias and coverage are in estimates(), or estimates.csv."
+        elif len(found):
+            yield "Bias, and the percentage of 95% intervals that cover the true value:"
+            yield self._recovered(found)
+        yield from self._about_failures()
+
+    def _picked_truth(self) -> Table:
+        found = self._picks.join(self.cells["truth"], on="cell")
+        columns = [rates.rates(found[k] == found["truth"], [True]) for k in (*CRITERIA, "verdict")]
+        columns.append(rates.rates(found["levy"], ["supported"]))
+        axes, rows = [each for each in self._axes if each != "generator"], []
+        for name, own in self.cells.loc[columns[0]["cell"]].groupby("generator", sort=False):
+            is_fitted = own["truth"].iloc[0] in self._models
+            rows.append([name])
+            for number, cell in own.iterrows():
+                texts = [
+                    _percent(*c.set_index("cell").loc[number, ["rate", "mc_error"]])
+                    for c in columns
+                ]
+                rows.append(
+                    [
+                        "  " + ", ".join(shown(cell[each]) for each in axes),
+                        *(texts[:-1] if is_fitted else ["–"] * 5),
+                        texts[-1] if self.plan["checks"] else "–",
+                    ]
+                )
+        return Table([", ".join(axes), "AIC", "BIC", "WAIC", "LOO", "verdict", "Lévy"], rows)
+
+    def _recovered(self, found: pd.DataFrame) -> Table:
+        rows = []
+        for number, own in found.groupby("cell"):
+            cell = self.cells.loc[number]
+            rows.append(
+                [", ".join(shown(cell[k]) for k in dict.fromkeys(["generator", *self._axes]))]
+            )
+            for label, sides in own.groupby("parameter", sort=False):
+                texts = {
+                    side.framework: [
+                        f"{significant(side.bias, 2)} ± {significant(side.bias_mc_error, 1)}",
+                        _percent(side.coverage, side.coverage_mc_error),
+                    ]
+                    for side in sides.itertuples()
+                }
+                both = [t for side in ("mle", "posterior") for t in texts.get(side, ["–", "–"])]
+                rows.append([f"  {label}", *both])
+        return Table(["parameter", "MLE bias", "covered", "posterior bias", "covered"], rows)
+
+
+def _percent(rate: float, error: float) -> str:
+    return "–" if pd.isna(rate) else f"{100 * rate:.0f}±{100 * error:.0f}"
