@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import bayesmove as bm
+from bayesmove.cli.main import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -44,3 +45,15 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command line, and gives its exit status, output and errors."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(each) for each in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

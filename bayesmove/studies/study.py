@@ -140,11 +140,16 @@ class Study(Results):
             f"Synthetic data: {len(self.cells):,} cell(s) × {self.plan['replicates']:,} replicates"
             + (f", of which {len(self._picks):,} are done." if len(self._picks) < total else ".")
         )
-        yield (
-            "Percentages of replicates ± Monte Carlo error: in which each criterion picks the true "
-            "model, and in which the verdict supports a Lévy walk."
-        )
-        yield self._picked_truth()
+        has_truth = self.cells["truth"].isin(self._models)
+        if len(self._picks) and (has_truth.any() or self.plan["checks"]):
+            yield (
+                "Percentages of replicates ± Monte Carlo error: in which each criterion picks the "
+                "true model, and in which the verdict supports a Lévy walk."
+            )
+            yield self._picked_truth()
+        if self._models and not has_truth.all():
+            yield "Mean AIC weight / mean LOO weight:"
+            yield self._mean_weights()
         found = self.estimates()
         if len(found) > 2 * _MOST_PRINTED:
             yield "Bias and coverage are in estimates(), or estimates.csv."
@@ -174,6 +179,14 @@ class Study(Results):
                     ]
                 )
         return Table([", ".join(axes), "AIC", "BIC", "WAIC", "LOO", "verdict", "Lévy"], rows)
+
+    def _mean_weights(self) -> Table:
+        rows = []
+        for number, own in self.weights().groupby("cell"):
+            texts = {r.model: f"{r.aic_weight:.2f} / {r.loo_weight:.2f}" for r in own.itertuples()}
+            setting = ", ".join(shown(self.cells.at[number, each]) for each in self._axes)
+            rows.append([setting, *(texts.get(name, "–") for name in self._models)])
+        return Table([", ".join(self._axes), *self._models], rows)
 
     def _recovered(self, found: pd.DataFrame) -> Table:
         rows = []

@@ -5,18 +5,6 @@ import sys
 import numpy as np
 import pytest
 
-from bayesmove.cli.main import main
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(each) for each in arguments])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
-
 
 def test_demo(run, tmp_path):
     code, out, err = run("demo", "--out", tmp_path / "demo")
