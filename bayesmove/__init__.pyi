@@ -6,6 +6,7 @@ from .description import Description as Description
 from .description import describe as describe
 from .errors import FitError as FitError
 from .errors import InputError as InputError
+from .models.custom import custom_model as custom_model
 from .models.distribution import Distribution as Distribution
 from .models.distribution import distribution as distribution
 from .movement.displacement import msd as msd

@@ -5,7 +5,7 @@ import numpy as np
 import bayesmove as bm
 from bayesmove.inference.compiled import compile_model
 from bayesmove.inference.maximum import maximise
-from bayesmove.models.catalogue import MODELS
+from bayesmove.models.catalogue import find_model
 from bayesmove.models.data import Data
 from bayesmove.observations.select import select
 from bayesmove.scores.goodness import goodness_of_fit
@@ -34,7 +34,7 @@ def prepared(model, sample, **options):
     observations = select(
         bm.Values(sample) if isinstance(sample, np.ndarray) else sample, **options
     )
-    return compile_model(MODELS[model], Data.of(observations)), observations
+    return compile_model(find_model(model), Data.of(observations)), observations
 
 
 def length_tests(model, sample, seed=0, **options):

@@ -52,6 +52,9 @@ def compare(
     by: Annotated[
         str | None, typer.Option(help="One comparison a group: a column, or animal.")
     ] = None,
+    groups: Annotated[
+        str | None, typer.Option(help="Contrast the groups of animals in a column.")
+    ] = None,
     bootstrap: Annotated[int, typer.Option(help="Resamples for the cut-off's interval and p.")] = 0,
     leave_out: Annotated[
         str | None, typer.Option(help="Also predict: animals, future, or both.")
@@ -73,13 +76,26 @@ def compare(
     from bayesmove.reading.read import read
 
     _check_out(out)
+    if groups and (by or "partial" not in f"{fitting.pooling}{fitting.models}"):
+        raise InputError("--groups goes with --pooling partial, and without --by.")
     axis = reversals if reversals not in ("x", "y") else None
-    data = read(files, by=by, axis=axis, **vars(columns), **reading.given())
+    data = read(
+        files,
+        by=by or groups,
+        axis=axis,
+        covariates=fitting.covariates,
+        **vars(columns),
+        **reading.given(),
+    )
     samples = _samples(data, processing, speed, bouts, reversals, by)
     options = fitting.given()
     options |= {"xmin": None if xmin is None else number_or("auto", xmin, "--xmin")}
     options |= {"cores": cores, "bootstrap": bootstrap, "evidence": evidence}
-    options |= {"leave_out": _held_out_kinds(leave_out), "command": context.obj}
+    options |= {
+        "leave_out": _held_out_kinds(leave_out),
+        "command": context.obj,
+        "groups": bool(groups),
+    }
     if by:
         _compare_groups(samples, out, json, **options)
     else:
@@ -146,6 +162,7 @@ def _run(
     sample: "Steps | Values",
     leave_out: Sequence[str] = (),
     evidence: bool = False,
+    groups: bool = False,
     command: Sequence[str] = (),
     **options: Any,
 ) -> "Comparison":
@@ -157,13 +174,16 @@ def _run(
         result.provenance["command"] = shlex.join(["bayesmove", *command])
     if evidence:
         result.evidence()
+    extras: dict[str, Any] = {"--groups": result.contrast_groups} if groups else {}
     for kind in leave_out:
+        hold_out = result.leave_future_out if kind == "future" else result.leave_one_animal_out
+        extras[f"--leave-out {kind}"] = hold_out
+    for option, compute in extras.items():
         try:
-            hold_out = result.leave_future_out if kind == "future" else result.leave_one_animal_out
-            hold_out(progress=True)
+            compute(progress=True)
         except InputError as error:
             # The comparison itself stands, and must not be lost.
-            tell([f"Skipped --leave-out {kind}. {error}"])
+            tell([f"Skipped {option}. {error}"])
     return result
 
 
@@ -186,6 +206,7 @@ def _compare_one(sample: "Steps | Values", out: Path | None, json: bool, **optio
 
 def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **options: Any) -> None:
     import bayesmove as bm
+    from bayesmove.output.folder import file_name
     from bayesmove.output.layout import as_text
     from bayesmove.output.strict_json import to_json
 
@@ -204,7 +225,7 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
             print(f"=== {name} ===\n\n{_text(result)}\n", flush=True)
         if out:
             # Numbered, since names can clash once they are made safe for a path.
-            result.export(out / f"{number}-{re.sub(r'[^\w-]+', '_', name)[:60]}")
+            result.export(out / f"{number}-{file_name(name)[:60]}")
     if not compared:
         raise InputError(next(iter(errors.values())))
     test = None

@@ -87,13 +87,17 @@ class Fitting:
     models: Annotated[
         str | None,
         _fit(
-            "From power_law, exponential, truncated_power_law, mixture, mixture3, hmm "
-            "and lognormal."
+            "From power_law, exponential, truncated_power_law, lognormal, gamma, weibull, mixture "
+            "and hmm; variants such as hmm3:gamma:~depth; or a model file, NAME.py."
         ),
     ] = None
     xmax: Annotated[str | None, _fit("The largest value kept, or max.")] = None
     bin_width: Annotated[float | None, _fit("The resolution; 0 if continuous.")] = None
-    angles: Annotated[str, _fit("fitted (the default), uniform or none.")] = "fitted"
+    angles: Annotated[str, _fit("fitted (default), von_mises, wrapped_cauchy, uniform, none.")] = (
+        "fitted"
+    )
+    pooling: Annotated[str, _fit("Of animals: complete (default), partial, none.")] = "complete"
+    zero_mass: Annotated[bool, _fit("Score lengths of zero, by a mass there.")] = False
     tail: Annotated[bool, _fit("Without --xmin, also compare the tail (the default).")] = True
     scale: Annotated[float | None, _fit("The priors' reference length.")] = None
     sampler: Annotated[str | None, _fit("nuts, or importance (default if large).")] = None
@@ -104,6 +108,18 @@ class Fitting:
     def given(self) -> dict[str, Any]:
         return vars(self) | {"xmax": self.xmax and number_or("max", self.xmax, "--xmax")}
 
+    @property
+    def covariates(self) -> list[str] | None:
+        """The columns to read for the models, whose names may be in a model file."""
+        from bayesmove.reading.names import covariates_in
+
+        names = self.models or ""
+        if ".py" in names:
+            from bayesmove.models.catalogue import named_models
+
+            names = ",".join(each.name for each in named_models(names)[0])
+        return covariates_in(names) or None
+
 
 @dataclass
 class Columns:
@@ -112,6 +128,8 @@ class Columns:
     column: Annotated[str | None, _column("Values to compare.")] = None
     count: Annotated[str | None, _column("How often each value was seen; or none.")] = None
     censored: Annotated[str | None, _column("True for a lower limit; or none.")] = None
+    lower: Annotated[str | None, _column("In a table of bins, their lower edges.")] = None
+    upper: Annotated[str | None, _column("Their upper edges.")] = None
 
 
 @dataclass

@@ -56,7 +56,7 @@ def sweep(
         "turn_cosine": _listed("--turn-cosine", turn_cosine, float),
         "turn_method": _listed("--turn-method", turn_method, str.lower),
     }
-    data = read(files, **vars(columns), **reading.given())
+    data = read(files, covariates=fitting.covariates, **vars(columns), **reading.given())
     tell(data.notes)
     _run(partial(bm.sweep, data, **axes, **fitting.given()), running, out, json)
 

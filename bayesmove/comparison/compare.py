@@ -15,9 +15,11 @@ from bayesmove.comparison.provenance import provenance
 from bayesmove.comparison.result import Comparison
 from bayesmove.errors import require_whole
 from bayesmove.inference.sampling import Sampler
+from bayesmove.models.catalogue import Wanted
 from bayesmove.models.priors import Priors
 from bayesmove.observations.observations import Angles
 from bayesmove.output.progress import progress_display
+from bayesmove.scores.animals import AnimalEffects
 from bayesmove.scores.contrast import contrast_table
 from bayesmove.scores.levy import Levy
 from bayesmove.scores.remarks import remarks
@@ -29,13 +31,15 @@ from bayesmove.tracks.tracks import Tracks
 def compare(
     data: Input,
     *,
-    models: str | Iterable[str] | None = None,
+    models: Wanted = None,
     count: ArrayLike | None = None,
     censored: ArrayLike | None = None,
     xmin: float | Literal["auto"] | None = None,
     xmax: float | Literal["max"] | None = None,
     bin_width: float | None = None,
     angles: Angles = "fitted",
+    pooling: str | Iterable[str] = "complete",
+    zero_mass: bool = False,
     tail: bool = True,
     bootstrap: int = 0,
     priors: Priors | None = None,
@@ -52,7 +56,8 @@ def compare(
     Args:
         data: Lengths or durations, or a track's `steps()` or `bouts()`. A path or a DataFrame
             is read with the default options.
-        models: Names, as a list or separated by commas. By default power_law, exponential,
+        models: Names such as "gamma" or "hmm3:weibull", models from `custom_model`, or paths of
+            model files; as a list or separated by commas. By default power_law, exponential,
             truncated_power_law and mixture, and hmm for a sequence of steps.
         count: How many times each value was seen.
         censored: True where a value is only a lower limit.
@@ -60,8 +65,12 @@ def compare(
             smallest positive value, with the tail in a second table.
         xmax: The largest value kept, or "max" for the largest seen. Models end there.
         bin_width: The resolution of the values; 0 for continuous. By default it is detected.
-        angles: "fitted" gives every model von Mises turns, "uniform" only those with memory,
-            and "none" scores lengths alone.
+        angles: "fitted" gives every model von Mises turns centred on 0 or π, and "von_mises" and
+            "wrapped_cauchy" estimate the centre too. "uniform" fits turns only in models with
+            memory, and "none" scores lengths alone.
+        pooling: Animals share all parameters ("complete"), come from one population ("partial"),
+            or are fitted alone ("none"). Several give a row each.
+        zero_mass: Whether every model scores lengths of zero, by a probability of its own.
         tail: False leaves out that second table.
         bootstrap: How many resamples to give the tail's cut-off an interval and a p-value.
         priors: PyMC distributions to replace defaults: `{"power_law": {"mu": pm.Uniform.dist(1,
@@ -83,35 +92,48 @@ def compare(
     cores = cores if cores is not None else os.cpu_count() or 1
     require_whole("cores", cores, 1)
     given: dict[str, Any] = {"xmin": xmin, "xmax": xmax, "bin_width": bin_width, "angles": angles}
+    given |= {"pooling": pooling, "zero_mass": zero_mass}
     given |= {"tail": tail, "bootstrap": bootstrap, "scale": scale, "sampler": sampler}
     given |= {"draws": draws, "max_refits": max_refits, "seed": seed}
     options = Options(models=models, priors=priors, **given)
-    sample = as_data(data, count, censored)
+    sample = as_data(data, count, censored, options.names)
     sample = sample.steps() if isinstance(sample, Tracks) else sample
     settings = Settings(int(seed), int(cores), sampler, draws, max_refits)
     # The matrices here are tiny, and BLAS threads would only spin.
     with threadpool_limits(1), progress_display(progress) as show:
         found = analyse(sample, options, settings, show)
-        record = provenance(sample, {"models": [each.name for each in found.models]} | given)
-        of_tail = _result(found.tail, found.levy_of_tail, settings, record) if found.tail else None
-        whole = _result(found.main, found.levy, settings, record)
+        given = {"models": [each.name for each in found.models]} | given
+        record = provenance(sample, given | {"pooling": options.pooling})
+        of_tail = (
+            _result(found.tail, found.levy_of_tail, found.animals, settings, record)
+            if found.tail
+            else None
+        )
+        whole = _result(found.main, found.levy, found.animals, settings, record)
     notes = [*whole.data_notes, *found.notes]
     return replace(whole, tail=of_tail, cutoff=found.cutoff, data_notes=notes)
 
 
 def _result(
-    contest: Contest, levy: tuple[Levy, str], settings: Settings, record: dict[str, Any]
+    contest: Contest,
+    levy: tuple[Levy, str],
+    animals: AnimalEffects | None,
+    settings: Settings,
+    record: dict[str, Any],
 ) -> Comparison:
     observations, standings = contest.observations, contest.standings
     table = finished(contest.table, standings, observations, settings.rng("weights"))
-    parameters, contrast = parameter_table(standings), contrast_table(standings, observations)
+    parameters, contrast = (
+        parameter_table(standings, observations.angles),
+        contrast_table(standings, observations),
+    )
     return Comparison(
         table=table,
         parameters=parameters,
         checks=check_table(standings),
         contrast=contrast,
         on_request={},
-        verdict=reach_verdict(table, contrast, standings, observations, levy),
+        verdict=reach_verdict(table, contrast, standings, observations, levy, animals),
         cutoff=None,
         data_notes=observations.notes,
         remarks=[

@@ -13,12 +13,12 @@ from bayesmove.inference.compiled import Compiled, compile_model
 from bayesmove.inference.maximum import Maximum, maximise
 from bayesmove.inference.sampling import Sampler, sample_posterior
 from bayesmove.inference.search import Surface
-from bayesmove.models.base import Model, as_draws
+from bayesmove.models.base import Model, Point, as_draws
 from bayesmove.models.data import Data
 from bayesmove.models.layout import Layout
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.goodness import Goodness, goodness_of_fit
-from bayesmove.scores.pointwise import score_pointwise
+from bayesmove.scores.pointwise import Pointwise, score_pointwise
 from bayesmove.scores.predictive import predictive_checks
 from bayesmove.scores.refits import Refitter
 from bayesmove.scores.standing import Bayesian, Classical, Standing
@@ -87,9 +87,12 @@ def with_checks(standing: Standing, observations: Observations, settings: Settin
 def length_tests(
     model: Model, maximum: Maximum, observations: Observations, settings: Settings
 ) -> Goodness | None:
-    compiled = compile_model(model, Data.of(observations, slice(1)))
-    rng = settings.rng(model.name, "bootstrap")
-    return goodness_of_fit(compiled, maximum.values, observations, rng)
+    data = Data.of(observations, slice(1), like=observations)
+    # A bootstrap would refit every animal a hundred times.
+    layout = Layout(model, model.parameters(data)) if model.animals else compile_model(model, data)
+    return goodness_of_fit(
+        layout, maximum.values, observations, settings.rng(model.name, "bootstrap")
+    )
 
 
 def _fit_classical(compiled: Compiled, observations: Observations, settings: Settings) -> Classical:
@@ -121,10 +124,7 @@ def _fit_bayesian(
         report=partial(show, "sampling"),
     )
     show("scoring", 0)
-    draws = compiled.as_point(chains.flat)
-    scores = score_pointwise(model.terms(draws, observations), observations.scored_count)
-    if not np.isfinite(scores.loo).all():
-        raise FitError("some observations have no density under the posterior")
+    scores = scored(model, compiled.as_point(chains.flat), observations)
     Refitter(centred, observations, chains, maximum.peaks, rng, settings.cores).correct(
         scores, settings.max_refits, partial(show, "refitting without influential observations")
     )
@@ -135,3 +135,10 @@ def _fit_bayesian(
         loglik_at_mode=compiled.likelihood(Data.of(observations))(chains.mode)[0],
         log_prior=compiled.log_prior(chains.flat, observations.scale),
     )
+
+
+def scored(model: Model, draws: Point, observations: Observations) -> Pointwise:
+    scores = score_pointwise(model.terms(draws, observations), observations.scored_count)
+    if not np.isfinite(scores.loo).all():
+        raise FitError("some observations have no density under the posterior")
+    return scores

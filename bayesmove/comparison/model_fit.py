@@ -13,14 +13,17 @@ from scipy.special import ndtri
 
 from bayesmove.errors import FitError, InputError
 from bayesmove.models.base import Point
-from bayesmove.models.data import Bounds, Data
+from bayesmove.models.data import Data
 from bayesmove.models.distribution import Distribution
-from bayesmove.models.pymc_model import COMPONENT, build_pymc_model
+from bayesmove.models.layout import Layout
+from bayesmove.models.pooling import ByAnimal
+from bayesmove.models.pymc_model import build_by_animal, build_pymc_model, dimensions
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.information import sum_and_error
 from bayesmove.scores.pointwise import HIGH_PARETO_K, score_pointwise
 from bayesmove.scores.residuals import loo_ranks, ranks
 from bayesmove.scores.standing import Bayesian, Standing
+from bayesmove.scores.table import parameter_table
 from bayesmove.tracks.samples import Steps
 
 # 400 MB. A larger matrix of draws × observations is left out of `posterior`.
@@ -40,22 +43,39 @@ class ModelFit:
     @cached_property
     def model(self) -> pm.Model:
         """The PyMC model, with the data in it. `pm.sample` draws the same posterior."""
-        return build_pymc_model(self._standing.model, Data.of(self._observations)).pymc
+        model = self._standing.model
+        if isinstance(model, ByAnimal):
+            return build_by_animal(model, self._observations)
+        return build_pymc_model(model, Data.of(self._observations)).pymc
 
     @property
     def mle(self) -> Point:
         """The maximum-likelihood point by parameter, just inside any boundary that it runs to."""
-        if self._standing.classical is None:
-            raise FitError(f"{self.name} has no maximum: {self.failure}.")
-        point = self._standing.layout.as_point(self._standing.classical.maximum.values.copy())
-        return {name: value[()] for name, value in point.items()}
+        if self._standing.classical and (absent := self._standing.classical.maximum.absent):
+            raise FitError(f"{self.name} has no maximum: {absent}.")
+        parameters = self._standing.layout.parameters
+        return {each.name: self._point[each.name] for each in parameters if not each.is_effect}
 
     @property
     def distribution(self) -> Distribution:
-        """The law of a single length at the maximum-likelihood point."""
-        model, support = self._standing.model, self._observations.support
-        names = [each.name for each in model.length_parameters(Bounds.of(support))]
-        return Distribution(model, support, {name: self.mle[name] for name in names})
+        """The law of a single positive length at the maximum-likelihood point."""
+        if self._standing.model.animals:
+            raise InputError(f"{self.name} has a law for each animal, not one. See its animals().")
+        return Distribution.at(self._standing.model, self._observations.support, self.mle)
+
+    def animals(self) -> pd.DataFrame:
+        """Each animal's own parameters, as in `parameters`."""
+        layout, names = self._standing.layout, self._standing.model.animals
+        if not names:
+            raise InputError(f"{self.name} pools the animals. Set pooling to partial or none.")
+        table = parameter_table({self.name: self._standing}, "none").loc[self.name]
+        base = layout.model.pooled.parameters(Data.of(self._observations, slice(1)))
+        index = pd.MultiIndex.from_product(
+            [names, Layout(layout.model.pooled, base).labels], names=["animal", "parameter"]
+        )
+        return table.loc[
+            [f"{label} of {name}" for name, label in index], :"interval_high"
+        ].set_axis(index)
 
     @cached_property
     def posterior(self) -> xr.DataTree:
@@ -69,14 +89,18 @@ class ModelFit:
         }
         groups = {name: group for name, group in groups.items() if group}
         groups["log_prior"] = {"prior": self._bayesian.log_prior.reshape(chains.values.shape[:2])}
-        dims = {each.name: [COMPONENT] for each in layout.parameters if each.shape}
-        if self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE:
+        dims, coords = dimensions(layout)
+        if (
+            layout.model.has_density
+            and self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE
+        ):
             terms = layout.model.terms(self._standing.draws, self._observations)
             pointwise = np.hstack([self._each_observation(t.joint, t.rows) for t in terms])
             groups["log_likelihood"] = {"y": pointwise.reshape(*chains.values.shape[:2], -1)}
-            groups["observed_data"] = {"y": self._each_observation(self._observations.length)}
+            lengths = np.where(self._observations.is_zero, 0, self._observations.length)
+            groups["observed_data"] = {"y": self._each_observation(lengths)}
             dims["y"] = ["observation"]
-        return az.from_dict(groups, dims=dims)
+        return az.from_dict(groups, dims=dims, coords=coords)
 
     @cached_property
     def loo(self) -> ELPDDataLOO:
@@ -103,7 +127,7 @@ class ModelFit:
         """Scores for each step, or for one copy of each distinct value."""
         scores, observations = self._bayesian.scores, self._observations
         columns = self._places | {
-            "length": observations.length,
+            "length": np.where(observations.is_zero, 0, observations.length),
             "angle": observations.angle,
             "count": observations.scored_count.astype(int),
             "elpd_loo": scores.loo,
@@ -125,7 +149,7 @@ class ModelFit:
         frame = pd.DataFrame(self._places | {"length": observations.length})[
             observations.has_length
         ]
-        fitted = ranks(model, self.mle, observations)
+        fitted = ranks(model, self._point, observations)
         left_out = loo_ranks(
             model, self._standing.layout.as_point(self._bayesian.chains.flat), observations
         )
@@ -141,13 +165,22 @@ class ModelFit:
         if not (model.has_memory and isinstance(steps, Steps)):
             raise InputError(f"{self.name} has no sequence of hidden states.")
         draws = self._standing.layout.as_point(self._bayesian.chains.flat)
-        return steps.to_frame().assign(**model.states(draws, self.mle, self._observations))
+        return steps.to_frame().assign(**model.states(draws, self._point, self._observations))
 
     @cached_property
     def _pareto_k(self) -> np.ndarray:
         """For every row. The table needs it only where the weights are uneven."""
+        if not self._standing.model.has_density:
+            return self._bayesian.scores.pareto_k
         terms = self._standing.model.terms(self._standing.draws, self._observations)
         return score_pointwise(terms, self._observations.scored_count, smooth_all=True).pareto_k
+
+    @property
+    def _point(self) -> Point:
+        if self._standing.classical is None:
+            raise FitError(f"{self.name} has no maximum: {self.failure}.")
+        point = self._standing.layout.as_point(self._standing.classical.maximum.values.copy())
+        return {name: value[()] for name, value in point.items()}
 
     @property
     def _places(self) -> dict[str, Any]:

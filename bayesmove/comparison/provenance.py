@@ -29,4 +29,6 @@ def fingerprint(sample: Sample) -> str:
     for name in ("lengths", *own):
         numbers = np.nan_to_num(getattr(sample, name).astype("<f8"), nan=-np.inf)
         digest.update(name.encode() + numbers.tobytes())
+    for name, numbers in sample.covariates.items():
+        digest.update(name.encode() + numbers.astype("<f8").tobytes())
     return digest.hexdigest()

@@ -1,7 +1,7 @@
 """The result of `compare`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,21 +12,25 @@ from threadpoolctl import threadpool_limits
 
 from bayesmove.arrays import FloatArray
 from bayesmove.comparison.fitting import Settings
+from bayesmove.comparison.groups import group_table
 from bayesmove.comparison.model_fit import ModelFit
+from bayesmove.comparison.partial import Hierarchy, PartialRefitter
+from bayesmove.comparison.unpooled import UnpooledRefitter
 from bayesmove.inference.compiled import compile_model
 from bayesmove.inference.maximum import profile_curves
 from bayesmove.models.data import Data
+from bayesmove.models.pooling import ByAnimal
 from bayesmove.output import fit_plots
-from bayesmove.output.folder import REPORT, write_folder, write_page
+from bayesmove.output.folder import REPORT, file_name, write_folder, write_page
 from bayesmove.output.layout import as_html, as_text
 from bayesmove.output.progress import progress_display
 from bayesmove.output.report import report_files, report_page
 from bayesmove.output.strict_json import plain, to_json
 from bayesmove.output.summary import summary
 from bayesmove.scores.findings import Findings
-from bayesmove.scores.holdout import animal_folds, future_fold, holdout_table
+from bayesmove.scores.holdout import animal_folds, animal_table, future_fold, holdout_table
 from bayesmove.scores.marginal import evidence_table
-from bayesmove.scores.refits import Refitter
+from bayesmove.scores.refits import Predictor, Refitter
 from bayesmove.scores.standing import Standing
 from bayesmove.scores.table import vuong
 
@@ -49,7 +53,7 @@ class Comparison(Findings):
     @property
     def n(self) -> int:
         """The number of values or step lengths scored."""
-        return self.observations.n
+        return self.observations.n_scored
 
     @property
     def notes(self) -> list[str]:
@@ -76,6 +80,22 @@ class Comparison(Findings):
     def leave_future_out(self, start: float = 0.5, *, progress: bool = False) -> pd.DataFrame:
         """Each model's elpd for the steps after a share of each track, each from those before."""
         return self._hold_out("future", future_fold(self.observations, start), progress)
+
+    def by_animal(self) -> pd.DataFrame:
+        """How well each model predicts each animal's own observations, against the best for it."""
+        return animal_table(self.standings, self.observations)
+
+    def contrast_groups(
+        self, groups: Mapping[str, str] | None = None, *, progress: bool = False
+    ) -> pd.DataFrame:
+        """Differences between groups in each partially pooled model's population parameters.
+
+        `groups` maps each animal to its group. By default they are those read with `by`.
+        """
+        with threadpool_limits(1), progress_display(progress) as show:
+            table = group_table(self.standings, self.observations, groups, self._settings, show)
+        self.on_request["groups"] = table
+        return table
 
     def evidence(self) -> pd.DataFrame:
         """Marginal likelihoods and posterior model probabilities, beside the BIC weights."""
@@ -105,6 +125,8 @@ class Comparison(Findings):
                 "xmin": support.xmin,
                 "xmax": support.xmax,
                 "bin_width": support.bin_width,
+                "bin_edges": support.edges or None,
+                "n_zeros": observations.n_zeros,
                 "angles": observations.angles,
                 "scale": observations.scale,
                 "left_out": observations.left_out,
@@ -149,8 +171,10 @@ class Comparison(Findings):
         """Save the result, and write its report, tables and figures beside it."""
         files = report_files(self, self.figures())
         for name, each in self.standings.items():
-            if each.model.has_memory and each.bayesian:
-                files[f"{name}_states.csv"] = self[name].states()
+            if each.model.has_memory and each.model.has_density and each.bayesian:
+                files[f"{file_name(name)}_states.csv"] = self[name].states()
+        if any(each.model.animals and each.bayesian for each in self.standings.values()):
+            files["by_animal.csv"] = self.by_animal().reset_index()
         if save:
             self.save(folder)
         return write_folder(Path(folder), REPORT, files)
@@ -168,7 +192,8 @@ class Comparison(Findings):
     def _add_profiles(self) -> None:
         """Only figures need the curves, but a saved result must give them without a refit."""
         for each in self.standings.values():
-            if each.classical and each.bayesian and not each.classical.profiles:
+            is_due = each.model.has_density and not each.model.animals
+            if is_due and each.classical and each.bayesian and not each.classical.profiles:
                 compiled = compile_model(each.model, Data.of(self.observations))
                 maximum, draws = each.classical.maximum, each.bayesian.chains.flat
                 with threadpool_limits(1):
@@ -177,14 +202,22 @@ class Comparison(Findings):
         if self.tail:
             self.tail._add_profiles()
 
-    def _refitter(self, kind: str, standing: Standing) -> Refitter:
+    @property
+    def _settings(self) -> Settings:
+        return Settings(self.provenance["options"]["seed"], os.cpu_count() or 1)
+
+    def _refitter(self, kind: str, standing: Standing) -> Predictor:
         assert standing.classical
         assert standing.bayesian
-        settings = Settings(self.provenance["options"]["seed"], os.cpu_count() or 1)
-        maximum, rng = standing.classical.maximum, settings.rng(standing.model.name, kind)
-        compiled = compile_model(standing.model, Data.of(self.observations))
-        compiled, chains = compiled.centred(maximum.has_spare_component), standing.bayesian.chains
-        return Refitter(compiled, self.observations, chains, maximum.peaks, rng, settings.cores)
+        model, observations, chains = standing.model, self.observations, standing.bayesian.chains
+        rng, cores = self._settings.rng(model.name, kind), self._settings.cores
+        if isinstance(model, ByAnimal):
+            if model.is_partial:
+                return PartialRefitter(Hierarchy(model, observations), chains, rng, cores)
+            return UnpooledRefitter(standing, observations, rng, cores)
+        maximum = standing.classical.maximum
+        compiled = compile_model(model, Data.of(observations)).centred(maximum.has_spare_component)
+        return Refitter(compiled, observations, chains, maximum.peaks, rng, cores)
 
     def _hold_out(self, kind: str, folds: dict[str, FloatArray], progress: bool) -> pd.DataFrame:
         with threadpool_limits(1), progress_display(progress) as show:

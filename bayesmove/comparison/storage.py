@@ -5,7 +5,7 @@ The netCDF file holds every large array as a variable, and the rest as JSON in i
 replaced last, in one step, and so always names a whole file.
 
 The names of the classes below, and of their fields, are the format. Changing one needs a higher
-`FORMAT` and a migration.
+`FORMAT` and a migration. Format 2 only added fields, whose defaults are right for format 1.
 """
 
 import hashlib
@@ -25,10 +25,12 @@ from bayesmove.comparison.result import Comparison
 from bayesmove.errors import InputError
 from bayesmove.inference.chains import Chains
 from bayesmove.inference.maximum import Maximum
-from bayesmove.models.catalogue import MODELS
+from bayesmove.models.catalogue import find_model
+from bayesmove.models.custom import Custom, domain_between
 from bayesmove.models.data import Data
 from bayesmove.models.layout import Layout
-from bayesmove.models.parameters import Prior
+from bayesmove.models.parameters import Parameter, Prior
+from bayesmove.models.pooling import ByAnimal
 from bayesmove.observations.cutoff import Cutoff
 from bayesmove.observations.observations import Observations
 from bayesmove.observations.support import Support
@@ -41,7 +43,7 @@ from bayesmove.scores.standing import Bayesian, Classical, Standing
 from bayesmove.scores.verdict import Verdict
 from bayesmove.tracks.samples import Steps, Values
 
-FORMAT = 1
+FORMAT = 2
 _RECORDS = (Comparison, Observations, Support, Steps, Values, Cutoff, Verdict, Standing)
 _FITS = (Classical, Maximum, Goodness, Bayesian, Chains, Pointwise, Check)
 _CLASSES: dict[str, Any] = {each.__name__: each for each in (*_RECORDS, *_FITS)}
@@ -133,12 +135,9 @@ def _encode(node: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
             parts = {"columns": columns, "dtypes": flat.dtypes.map(str).to_dict()}
             return {"type": "frame", "index": list(node.index.names), **each_of(parts)}
         case Layout():
-            priors = {
-                each.name: each.prior.text
-                for each in node.parameters
-                if each.name in dict(node.model.priors)
-            }
-            return {"type": "model", "name": node.model.name, "own_priors": priors}
+            priors = {key: prior.text for key, prior in node.model.pooled.priors}
+            own = each_of({each.name: _declaration(each) for each in node.model.users_own})
+            return {"type": "model", "name": node.model.name, "own_priors": priors, "own_laws": own}
     kind = type(node).__name__
     parts = (
         {f.name: getattr(node, f.name) for f in fields(node)} if is_dataclass(node) else vars(node)
@@ -173,7 +172,11 @@ def _decode(node: Any, dataset: xr.Dataset, observations: Observations | None) -
             priors = tuple(
                 (key, Prior(text, _not_stored)) for key, text in node["own_priors"].items()
             )
-            model = replace(MODELS[node["name"]], priors=priors)
+            own = {k: _without_code(k, **part(v)) for k, v in node.get("own_laws", {}).items()}
+            model = find_model(node["name"], own)
+            pooled = replace(model.pooled, priors=priors)
+            model = replace(model, base=pooled) if isinstance(model, ByAnimal) else pooled
+            model = model.for_data(observations)
             return Layout(model, model.parameters(Data.of(observations, slice(1))))
     kind = _CLASSES[node["type"]]
     parts: dict[str, Any] = {}
@@ -187,8 +190,29 @@ def _decode(node: Any, dataset: xr.Dataset, observations: Observations | None) -
     return sample
 
 
+def _declaration(model: Any) -> dict[str, Any]:
+    """All of a user's model but its code, which a result must not be able to run."""
+    parameters = [
+        (each.name, each.domain.low, each.domain.high, each.domain.unit, each.prior.text)
+        for each in model.declared
+    ]
+    return {
+        "parameters": parameters,
+        "levy_exponent": model.levy_exponent,
+        "contained": model.contained,
+    }
+
+
+def _without_code(name: str, parameters: list[Any], **others: Any) -> Custom:
+    declared = tuple(
+        Parameter(key, domain_between(low, high, unit), Prior(text, _not_stored))
+        for key, low, high, unit, text in parameters
+    )
+    return Custom(name=name, declared=declared, **others)
+
+
 def _not_stored(shape: tuple[int, ...]) -> NoReturn:
     raise InputError(
-        "This result has priors of your own, which are stored only as text. Run compare again "
-        "for its PyMC model or for refits."
+        "This result has models or priors of your own, which are stored only as text. Run "
+        "compare again for its PyMC model or for refits."
     )

@@ -49,6 +49,18 @@ class Posterior:
         heights = np.where(results[:, 0] < np.inf, results[:, 0], -np.inf)
         return heights, results[:, -len(self.owner.labels) :]
 
+    def with_gradients(self, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        results = native.run_at_positions(
+            self.program, np.ascontiguousarray(positions), native.POSTERIOR
+        )
+        is_defined = np.isfinite(results[:, : 1 + positions.shape[1]]).all(axis=1)
+        gradients = np.where(is_defined[:, None], results[:, 1 : 1 + positions.shape[1]], 0.0)
+        return np.where(is_defined, results[:, 0], -np.inf), gradients
+
+    def reported(self, positions: FloatArray) -> FloatArray:
+        """The values, with components in order."""
+        return self.owner.relabel(self.to_values(positions))
+
     def to_values(self, positions: FloatArray) -> FloatArray:
         return self.owner.posterior(self.first_row).at_each(positions)[1]
 
@@ -93,19 +105,21 @@ class Compiled(Layout):
 
     def posterior(self, data: Data, *others: tuple[int, Data]) -> Posterior:
         """`others` are more posteriors to add (1) or subtract (-1), in pairs so priors cancel."""
+        data = self.model.reads(data)
         first_row = map_arrays(lambda _, array: array[:1] if array.ndim else array, data)
         if data.censored_rows is not None:
             first_row = first_row._replace(censored_rows=data.censored_rows[:0])
         return Posterior(self._program([(1, data), *others]), self, first_row)
 
     def _program(self, parts: list[tuple[int, Data]]) -> FloatArray:
-        packed = [(sign, *_pack(data, self.is_centred)) for sign, data in parts]
+        packed = [(sign, *_pack(self.model.reads(data), self.is_centred)) for sign, data in parts]
         return native.program(self._address, len(self.labels), packed)
 
 
 def compile_model(model: Model, data: Data) -> Compiled:
     """Compile once in a process for each kind of data. PyTensor also keeps the code on disk."""
-    key = (model, map_arrays(lambda name, _: name, data))
+    data = model.reads(data)
+    key = (model, repr(map_arrays(lambda _, array: array.ndim, data)))
     if key not in _compiled:
         if len(_compiled) >= _MOST_COMPILED:
             _compiled.clear()
@@ -134,7 +148,7 @@ def _compile_density(
     restrictions = [each for each in pymc_model.potentials if each.name != "likelihood"]
     log_prior = pymc_model.logp([*pymc_model.free_RVs, *restrictions])
     sampled = pymc_model.replace_rvs_by_values(list(built.point.values()))
-    pieces = split(parameters, position, [each.n_free for each in parameters])
+    pieces = split(parameters, position, free=True)
     uncentred = graph_replace(
         sampled, dict(zip(pymc_model.value_vars, pieces.values(), strict=True))
     )

@@ -5,6 +5,7 @@ from arviz_stats.base import array_stats
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
 from bayesmove.inference.chains import Chains
 from bayesmove.inference.compiled import Posterior
@@ -24,7 +25,14 @@ def log_evidence(
     halves = (density.to_positions(each) for each in np.split(chains.flat, 2))
     fitted, drawn = (each[np.isfinite(each).all(axis=1)] for each in halves)
     proposal = Proposal.matching(density, fitted)
-    at_drawn, at_proposed = proposal.weigh(drawn)[1], proposal.draw(len(drawn), rng)[1]
+    return bridge(proposal.weigh(drawn)[1], proposal.draw(len(drawn), rng)[1])
+
+
+def bridge(at_drawn: FloatArray, at_proposed: FloatArray) -> tuple[float, float]:
+    """The log ratio of two normalising constants, and its Monte Carlo error.
+
+    The arguments are the log ratio of the densities, at equally many draws from each.
+    """
 
     def imbalance(log_z: float) -> float:
         return float(expit(at_proposed - log_z).sum() - expit(log_z - at_drawn).sum())

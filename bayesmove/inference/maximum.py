@@ -30,6 +30,7 @@ class Maximum:
         peaks: The values at each local maximum found, highest first.
         spare_drop: How much log-likelihood is lost when two components are made the same.
         collapsed_loglik: The height of a collapsed solution above the fit, if one was passed over.
+        absent: Why there is no maximum, if so. `values` is then the middle of the posterior.
     """
 
     loglik: float
@@ -40,18 +41,26 @@ class Maximum:
     peaks: FloatArray
     spare_drop: float
     collapsed_loglik: float | None
+    absent: str | None = None
 
     @property
     def has_spare_component(self) -> bool:
         return self.spare_drop < _SPARE
 
 
-def maximise(compiled: Compiled, observations: Observations, *, profile: bool = True) -> Maximum:
+def maximise(
+    compiled: Compiled,
+    observations: Observations,
+    *,
+    profile: bool = True,
+    like: Observations | None = None,
+) -> Maximum:
     """Climb from each of the model's starts. Nothing here is random.
 
-    Without `profile` the intervals are NaN, and most of the time is saved.
+    Without `profile` the intervals are NaN, and most of the time is saved. `like` are the
+    observations that the model was compiled for, if these are only some of them.
     """
-    surface = Surface(compiled, observations)
+    surface = Surface(compiled, like, observations) if like else Surface(compiled, observations)
     starts = [
         surface.to_coordinates(compiled.as_values(point))
         for point in compiled.model.starts(observations)
@@ -74,6 +83,7 @@ def maximise(compiled: Compiled, observations: Observations, *, profile: bool = 
 
     best, loglik = peaks[0]
     values = surface.to_values(best)
+    compiled.model.verify(compiled.as_point(values), observations)
     at_end = surface.free_to_reach(best, loglik, np.ones_like(surface.spikes))
     ends = np.array([(domain.low, domain.high) for domain in surface.domains])
     # A number that can go to either end at no cost is unidentified, and has no end to show.

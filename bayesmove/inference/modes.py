@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import Posterior
+from bayesmove.inference.compiled import Density
 from bayesmove.inference.search import climb, covariance_root, curvature
 
 # No prior is wider than this on the sampler's scale, so no posterior should start out wider.
@@ -19,12 +19,12 @@ class Mode(NamedTuple):
     log_mass: float
 
 
-def find_modes(density: Posterior, starts: FloatArray) -> list[Mode]:
-    """The modes above rows of values, the most massive first: the highest may be a sliver."""
+def find_modes(density: Density, starts: FloatArray) -> list[Mode]:
+    """The modes above rows of positions, the most massive first: the highest may be a sliver."""
     modes: list[Mode] = []
     heights: list[float] = []
     # A start outside a prior's support, or on its edge, moves inside.
-    for start in np.nan_to_num(density.to_positions(starts), nan=0.0, posinf=5.0, neginf=-5.0):
+    for start in np.nan_to_num(starts, nan=0.0, posinf=5.0, neginf=-5.0):
         position, height = climb(density, start, tolerance=1e-13)
         if np.isfinite(height) and not np.isclose(heights, height, rtol=0, atol=1e-3).any():
             root = covariance_root(curvature(density, position), _WIDEST)

@@ -1,7 +1,7 @@
 """Posterior draws by nutpie's NUTS, rerun with more effort until they can be trusted."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import nutpie
@@ -13,7 +13,6 @@ from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
 from bayesmove.inference import native
 from bayesmove.inference.chains import CHAINS, Chains
-from bayesmove.inference.compiled import Posterior
 from bayesmove.inference.modes import Mode
 
 # The sampler's coordinates are whitened, so longer trajectories only mean that it is stuck.
@@ -42,13 +41,24 @@ class Effort(NamedTuple):
 
 
 # The first run where no component is spare, so that the mode describes the posterior well.
-_NEARLY_NORMAL = Effort(100, 0.8, 1)
-_EFFORTS = (Effort(300, 0.85, 1), Effort(300, 0.9, 1), Effort(600, 0.95, 2), Effort(1000, 0.98, 6))
+NEARLY_NORMAL = Effort(100, 0.8, 1)
+AWKWARD = Effort(300, 0.85, 1)
+_RERUNS = (Effort(300, 0.9, 1), Effort(600, 0.95, 2), Effort(1000, 0.98, 6))
+
+
+class Target(Protocol):
+    """A log density as a native program, and the values that its positions stand for."""
+
+    @property
+    def program(self) -> FloatArray: ...
+
+    def reported(self, positions: FloatArray) -> FloatArray: ...
 
 
 def sample_nuts(
-    density: Posterior,
+    density: Target,
     modes: list[Mode],
+    first: Effort,
     draws: int,
     cores: int,
     standard: Standard,
@@ -56,17 +66,18 @@ def sample_nuts(
     check: Callable[[FloatArray], None],
     report: Callable[[float], None],
 ) -> Chains:
-    compiled = density.owner
     runs: list[dict[str, np.ndarray]] = []
-    efforts = _EFFORTS if compiled.is_centred else (_NEARLY_NORMAL, *_EFFORTS[1:])
+    efforts = [
+        first,
+        *(e._replace(target_accept=max(e.target_accept, first.target_accept)) for e in _RERUNS),
+    ]
     for attempt, effort in enumerate(efforts, 1):
         runs.append(_run(density, modes, effort, draws, cores, rng, report))
         # Each run lengthens the chains, which are thinned back to `draws`.
         pooled = {name: np.concatenate([run[name] for run in runs], axis=1) for name in runs[0]}
         thin = pooled["position"].shape[1] // draws
         stats = {name: each[:, ::thin] for name, each in pooled.items()}
-        positions = stats.pop("position").reshape(-1, compiled.n_free)
-        values = compiled.relabel(density.to_values(positions))
+        values = density.reported(stats.pop("position").reshape(CHAINS * draws, -1))
         check(values)
         by_parameter = values.reshape(CHAINS, draws, -1).transpose(2, 0, 1)
         r_hat = float(np.max(array_stats.rhat(by_parameter)))
@@ -82,7 +93,7 @@ def sample_nuts(
             return Chains(
                 sampler="nuts",
                 values=values.reshape(CHAINS, draws, -1),
-                mode=density.to_values(modes[0].position[None])[0],
+                mode=density.reported(modes[0].position[None])[0],
                 ess=ess,
                 stats=stats,
                 attempts=attempt,
@@ -93,11 +104,11 @@ def sample_nuts(
         # More draws cure noise, but not bias or a stuck chain.
         if share_divergent > standard.share_divergent or not r_hat < 1.1:
             runs.clear()
-    raise FitError(f"the sampler did not converge in {len(_EFFORTS)} runs ({complaints})")
+    raise FitError(f"the sampler did not converge in {len(efforts)} runs ({complaints})")
 
 
 def _run(
-    density: Posterior,
+    density: Target,
     modes: list[Mode],
     effort: Effort,
     draws: int,

@@ -53,8 +53,8 @@ class Proposal:
         heights, values = self.posterior.at_each(positions)
         compiled = self.posterior.owner
         images = [positions]
-        for order in list(permutations(range(compiled.n_components)))[1:]:
-            images.append(self.posterior.to_positions(compiled.renumbered(values, order)))
+        for order in list(permutations(range(len(compiled.alike))))[1:]:
+            images.append(self.posterior.to_positions(compiled.renumbered(values, np.array(order))))
         with np.errstate(invalid="ignore"):
             # A value at the very end of its domain has no image, and next to no density.
             logs = np.array([each for image in images for each in self._log_densities(image)])

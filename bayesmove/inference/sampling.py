@@ -10,7 +10,7 @@ from bayesmove.inference.chains import Chains
 from bayesmove.inference.compiled import Posterior
 from bayesmove.inference.importance import sample_importance
 from bayesmove.inference.modes import find_modes
-from bayesmove.inference.nuts import STANDARD, Standard, sample_nuts
+from bayesmove.inference.nuts import AWKWARD, NEARLY_NORMAL, STANDARD, Standard, sample_nuts
 
 type Sampler = Literal["nuts", "importance"]
 
@@ -31,7 +31,7 @@ def sample_posterior(
 
     `check` may refuse rows of drawn values, and `report` hears the share done of each run.
     """
-    modes = find_modes(density, starts)
+    modes = find_modes(density, density.to_positions(starts))
     # Centring means a spare component. Its posterior has far arms that a proposal can miss
     # altogether, and the weights would not show that.
     if sampler == "importance" and not density.owner.is_centred:
@@ -39,4 +39,5 @@ def sample_posterior(
         if chains and chains.ess >= standard.ess:
             check(chains.flat)
             return chains
-    return sample_nuts(density, modes, draws, cores, standard, rng, check, report)
+    first = AWKWARD if density.owner.is_centred else NEARLY_NORMAL
+    return sample_nuts(density, modes, first, draws, cores, standard, rng, check, report)

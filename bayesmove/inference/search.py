@@ -10,7 +10,7 @@ from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import FitError
 from bayesmove.inference.compiled import Compiled, Density
 from bayesmove.models.data import Data
-from bayesmove.models.parameters import Shares
+from bayesmove.models.parameters import Concentration, Parameter, Shares
 from bayesmove.observations.observations import Observations
 
 # A spike on the first bin is a feature of the data, not an accident of which value was
@@ -34,17 +34,16 @@ class Surface:
             Data.of(observations) if replicate is None else Data.of(replicate, like=observations)
         )
         self.domains = [each.domain for each in compiled.parameters for _ in each.labels]
-        ends = np.cumsum([len(each.labels) for each in compiled.parameters])
-        self._blocks = [
-            (each, slice(end - len(each.labels), end))
-            for each, end in zip(compiled.parameters, ends, strict=True)
-        ]
+        self._blocks: list[tuple[Parameter, slice]] = []
+        start = 0
+        for each in compiled.parameters:
+            # Each row of shares sums to one by itself.
+            size = each.shape[-1] if isinstance(each.domain, Shares) else len(each.labels)
+            firsts = range(start, start := start + len(each.labels), size)
+            self._blocks += [(each, slice(first, first + size)) for first in firsts]
         ranges = [d.to_coordinate(np.array(d.search_range(observations))) for d in self.domains]
         self.box: FloatArray = np.array(ranges)
-        self.ordered: IntArray = np.array(
-            [i for each, block in self._blocks if each.name == compiled.model.ordered_by
-             for i in range(block.start, block.stop)], dtype=np.int64
-        )  # fmt: skip
+        self.ordered = compiled.falling
 
     def to_values(self, coordinates: FloatArray) -> FloatArray:
         values = np.empty(len(coordinates))
@@ -95,7 +94,8 @@ class Surface:
         else:
             moved[index] = linked
         if index in self.ordered:
-            before, after = self.ordered[self.ordered < index], self.ordered[self.ordered > index]
+            place = self.ordered.tolist().index(index)
+            before, after = self.ordered[:place], self.ordered[place + 1 :]
             moved[before] = np.maximum(moved[before], linked)
             moved[after] = np.minimum(moved[after], linked)
         return np.clip(moved, *self.box.T)
@@ -117,10 +117,10 @@ class Surface:
         """The ends of the box at which a component has collapsed, and is no longer a fit."""
         spikes = np.array([domain.collapses for domain in self.domains])
         observations = self.observations
-        width = observations.support.bin_width
+        width = observations.support.right(observations.support.xmin) - observations.support.lower
         in_first_bin = observations.count[observations.has_length][observations.excess < width]
         if in_first_bin.sum() >= _CROWDED_BIN:
-            spikes[[domain.per_length for domain in self.domains]] = False
+            spikes[[domain.unit != 0 for domain in self.domains]] = False
         return spikes
 
     def has_collapsed(self, coordinates: FloatArray, loglik: float) -> bool:
@@ -135,12 +135,13 @@ class Surface:
         """The error for a fit that has run to these ends of the box."""
         index = int(at_spike.any(axis=1).argmax())
         way_out = (
-            "values crowd at xmin: set a bin width, or leave xmin unset"
-            if self.domains[index].per_length
-            else "many turns are exactly straight or reversed, as on a grid of pixels: "
+            "many turns are exactly straight or reversed, as on a grid of pixels: "
             "subsample, or set angles to none"
+            if isinstance(self.domains[index], Concentration)
+            else "values crowd at xmin or repeat: set a bin width, or leave xmin unset"
         )
-        return FitError(f"{self.compiled.labels[index]} runs to infinity because {way_out}")
+        end = "infinity" if at_spike[index, 1] or self.domains[index].low < 0 else "zero"
+        return FitError(f"{self.compiled.labels[index]} runs to {end} because {way_out}")
 
     def _other_shares(self, index: int) -> IntArray:
         for each, block in self._blocks:

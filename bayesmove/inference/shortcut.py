@@ -5,7 +5,6 @@ process. The same cache is keyed here on everything that the graph is made from.
 """
 
 import hashlib
-import inspect
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -25,8 +24,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 def load_or_build(model: Model, kind_of_data: object, build: Callable[[], Any]) -> tuple[Any, int]:
     """The numba function that `build` would give, and its address."""
-    is_built_in = Path(inspect.getfile(type(model))).is_relative_to(_PACKAGE)
-    if model.priors or not (is_built_in and config.numba__cache):
+    if model.priors or model.users_own or not config.numba__cache:
         function = build()
         return function, address_of(function)
     key = repr((_fingerprint(), model.name, kind_of_data, config.floatX, config.numba__fastmath))

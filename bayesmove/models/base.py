@@ -3,22 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
 
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.models.data import Bounds, Data
-from bayesmove.models.formulas import log_von_mises
-from bayesmove.models.parameters import KAPPA_PARAMETER, Parameter, Prior
+from bayesmove.models.guesses import mean_turn
+from bayesmove.models.parameters import ZERO_MASS, Parameter, Prior
 from bayesmove.models.symbolic import Tensor, evaluate
-from bayesmove.observations.observations import Observations
+from bayesmove.models.turns import DEFAULT_TURNS, TURNS, TurnLaw
+from bayesmove.observations.observations import Angles, Observations
 from bayesmove.observations.support import Support
-from bayesmove.simulate.walks import turns
+from bayesmove.simulate.walks import turns as uniform
 
 # Parameter values by name. Leading axes broadcast against x; a vector's entries come last.
 type Point = dict[str, Any]
+type LowestBound = Literal["any", "zero", "positive"]
 
 
 class Terms(NamedTuple):
@@ -30,40 +32,141 @@ class Terms(NamedTuple):
     two_sided: FloatArray | None  # log p(y_t | all other y), for a model with memory
 
 
+class Ordering(NamedTuple):
+    """Like `states` are numbered by rising or falling values of a parameter."""
+
+    parameter: str
+    is_rising: bool
+    states: tuple[int, ...]
+
+
+class Response(NamedTuple):
+    """Curves over a covariate's `values`, by label, with a row for each draw."""
+
+    covariate: str
+    values: FloatArray
+    curves: dict[str, FloatArray]
+
+
 @dataclass(frozen=True)
 class Model(ABC):
     """A law for lengths and turning angles, with its priors.
 
     Attributes:
         priors: Replacements for the default priors, by parameter name.
-        description: The model in plain words, for the verdict.
-        contains: The models that are special cases or limits of this one.
-        levy_exponent: The parameter that must lie in (1, 3] for a Lévy walk, if there is one.
-        singular_at_zero: Whether the support must start above zero.
-        is_look_alike: Whether its tail can pass for a power law, so that it is tried before a
-            tail alone may support a Lévy walk.
-        has_memory: Whether a step depends on earlier ones, so that data must be a sequence.
-        ordered_by: The vector whose descending order numbers the components, if there are any.
+        turns: A law of turns of its own, in place of the comparison's.
     """
 
     priors: tuple[tuple[str, Prior], ...] = ()
+    turns: str | None = None
 
-    name: ClassVar[str]
-    description: ClassVar[str]
-    contains: ClassVar[frozenset[str]] = frozenset()
-    levy_exponent: ClassVar[str | None] = None
-    singular_at_zero: ClassVar[bool] = False
-    is_look_alike: ClassVar[bool] = False
-    has_memory: ClassVar[bool] = False
-    ordered_by: ClassVar[str | None] = None
+    # The names of the models that are special cases or limits of this one.
+    special_cases: ClassVar[frozenset[str]] = frozenset()
+    # As a component: the parameter by which like ones are numbered, and whether steps grow with it.
+    numbered_by: ClassVar[tuple[str, bool]] = ("rate", False)
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """The model in plain words, for the verdict."""
+
+    @property
+    def levy_exponent(self) -> str | None:
+        """The parameter that must lie in (1, 3] for a Lévy walk, if there is one."""
+        return None
+
+    @property
+    def lowest_bound(self) -> LowestBound:
+        """Where the support may start."""
+        return "any"
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether a step depends on earlier ones, so that data must be a sequence."""
+        return False
+
+    @property
+    def is_one_law(self) -> bool:
+        """Whether every length has the same forecast."""
+        return not self.has_memory
+
+    @property
+    def has_density(self) -> bool:
+        """False for a user's model in a saved result, whose code is not stored."""
+        return all(each.has_density for each in self.parts)
+
+    @property
+    def parts(self) -> tuple["Model", ...]:
+        """The models of which it is made."""
+        return ()
+
+    @property
+    def users_own(self) -> list["Model"]:
+        """The laws in it that are not built in."""
+        return list(dict.fromkeys(own for each in self.parts for own in each.users_own))
+
+    @property
+    def ordering(self) -> Ordering | None:
+        """How components that are alike are numbered, if there are any."""
+        return None
+
+    @property
+    def animals(self) -> tuple[str, ...]:
+        """The animals that have parameters of their own."""
+        return ()
+
+    @property
+    def pooled(self) -> "Model":
+        """The same model with one set of parameters for all animals."""
+        return self
+
+    @property
+    def without_memory(self) -> "Model":
+        return self
+
+    def allows(self, support: Support) -> bool:
+        lower = support.lower
+        return {"any": True, "zero": lower >= 0, "positive": lower > 0}[self.lowest_bound]
+
+    def contains(self, other: "Model") -> bool:
+        """Whether the other is a special case or a limit of this one."""
+        return other.name in self.special_cases
+
+    def for_data(self, observations: Observations) -> "Model":
+        """The model ready for these observations. Raises InputError if they lack what it needs."""
+        return self
+
+    def reads(self, data: Data) -> Data:
+        """Only what the likelihood needs, so that unused columns cause no compiling."""
+        return data._replace(covariates={})
+
+    def verify(self, point: Point, observations: Observations) -> None:
+        """Raise FitError if the density cannot be trusted at a fitted point."""
+        return
 
     @abstractmethod
     def length_parameters(self, bounds: Bounds) -> list[Parameter]:
         """The parameters of the lengths, with their default priors."""
 
-    @abstractmethod
-    def starts(self, observations: Observations) -> Iterator[Point]:
+    def component_parameters(self, bounds: Bounds) -> list[Parameter]:
+        """The same within a mixture, where a density can also collapse into a spike."""
+        return self.length_parameters(bounds)
+
+    def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
+        """Rough values of the parameters of the lengths, for some rows or for all."""
+        raise NotImplementedError
+
+    def starts(self, observations: Observations, rows: BoolArray | None = None) -> Iterator[Point]:
         """Points from which to search for the maximum. They depend on the data alone."""
+        law = self.turn_law(observations.angles)
+        guessed = law.guess(mean_turn(observations, rows))
+        others = dict(zip((each.name for each in law.parameters), guessed, strict=True))
+        others[ZERO_MASS.name] = (observations.n_zeros + 0.5) / (observations.n_scored + 1)
+        return (each | others for each in self.guesses(observations, rows))
 
     @abstractmethod
     def log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
@@ -79,16 +182,23 @@ class Model(ABC):
         """The x with P(X > x) = `survival`, where there is a closed form."""
         return None
 
-    def fits_turns(self, data: Data) -> bool:
-        return data.angles == "fitted"
+    def fits_turns(self, angles: Angles) -> bool:
+        return angles != "none" and (angles != "uniform" or self.has_memory or bool(self.turns))
 
-    def turn_parameter(self) -> Parameter:
-        return KAPPA_PARAMETER
+    def turn_law(self, angles: Angles) -> TurnLaw:
+        return TURNS.get(self.turns or angles, DEFAULT_TURNS)
+
+    def turn_values(self, point: Point, angles: Angles) -> list[Any]:
+        """Empty where the point has no parameters of turns, which are then uniform."""
+        return [point[p.name] for p in self.turn_law(angles).parameters if p.name in point]
+
+    def other_parameters(self, data: Data) -> list[Parameter]:
+        """Those of the turns, and the mass at zero."""
+        of_turns = self.turn_law(data.angles).parameters if self.fits_turns(data.angles) else ()
+        return [*of_turns, *[ZERO_MASS] * (data.is_zero is not None)]
 
     def parameters(self, data: Data) -> list[Parameter]:
-        declared = self.length_parameters(data.bounds)
-        if self.fits_turns(data):
-            declared = [*declared, self.turn_parameter()]
+        declared = [*self.length_parameters(data.bounds), *self.other_parameters(data)]
         priors = dict(self.priors)
         return [replace(each, prior=priors.get(each.name, each.prior)) for each in declared]
 
@@ -96,18 +206,22 @@ class Model(ABC):
         """Each row's term for its length: a density, a survival if censored, 0 if missing."""
         terms = self.log_density(data.length, data.bounds, point)
         if data.censored_rows is not None:
-            reached = data.bounds.left_edge(data.length[data.censored_rows])
+            reached = data.bounds.left_edge(data.length)[data.censored_rows]
             survival = self.log_survival(reached, data.bounds, point)
             terms = terms[..., data.censored_rows].set(survival)
-        return terms * data.has_length
+        if data.is_zero is None:
+            return terms * data.has_length
+        mass = point[ZERO_MASS.name]
+        return (terms + pt.log1p(-mass)) * data.has_length + pt.log(mass) * data.is_zero
 
     def log_turns(self, point: Point, data: Data) -> Tensor:
-        """Each row's term for its angle, which is uniform where the point has no kappa."""
+        """Each row's term for its angle."""
         if data.has_angle is None:
             return 0.0
-        if "kappa" not in point:
+        if not (values := self.turn_values(point, data.angles)):
             return -np.log(2 * np.pi) * data.has_angle
-        return log_von_mises(data.cosine, point["kappa"]) * data.has_angle
+        law = self.turn_law(data.angles)
+        return law.log_density(data.cosine, data.sine, *values) * data.has_angle
 
     def log_rows(self, point: Point, data: Data) -> Tensor:
         """Each row's term for its length and angle together."""
@@ -136,14 +250,24 @@ class Model(ABC):
         return np.exp(evaluate(self.log_survival, x, Bounds.of(support), point))
 
     def simulate(
-        self, point: Point, support: Support, restarts: BoolArray, rng: np.random.Generator
+        self, point: Point, like: Observations, rng: np.random.Generator
     ) -> tuple[FloatArray, FloatArray]:
-        """A length, before any binning, and a turn for each item of `restarts`."""
-        survival = 1 - rng.random(len(restarts))
+        """A length, before any binning, and a turn for each step or value of some observations."""
+        return self.draw(point, like.n_simulated, like, rng)
+
+    def draw(
+        self, point: Point, n: int, like: Observations, rng: np.random.Generator
+    ) -> tuple[FloatArray, FloatArray]:
+        """So many independent lengths and turns."""
+        support, survival = like.support, 1 - rng.random(n)
         lengths = self.inverse_survival(survival, support.lower, support.upper, point)
         if lengths is None:
             lengths = self._tabulated_inverse(survival, support, point)
-        return lengths, turns(point.get("kappa", 0.0), len(restarts), rng)
+        values = self.turn_values(point, like.angles)
+        turns = self.turn_law(like.angles).draw(n, rng, *values) if values else uniform(0, n, rng)
+        if ZERO_MASS.name in point:
+            lengths = lengths * (rng.random(n) >= point[ZERO_MASS.name])
+        return lengths, turns
 
     def _tabulated_inverse(
         self, survival: FloatArray, support: Support, point: Point
@@ -158,9 +282,9 @@ class Model(ABC):
             return np.maximum.accumulate(np.log(-np.log(beyond))), logs
 
         wanted = np.log(-np.log(np.minimum(survival, 1 - 1e-16)))
-        coarse = np.log(support.lower or 1.0) + np.concatenate(
-            [np.arange(-25, 40), 2 ** np.arange(5.5, 9.5, 0.5)]
-        )
+        far = 2 ** np.arange(5.5, 9.5, 0.5)
+        near = far[:0] if support.lower else -far[::-1]
+        coarse = np.log(support.lower or 1.0) + np.concatenate([near, np.arange(-25, 40), far])
         low, high = np.interp([wanted.min(), wanted.max()], *hazards(coarse))
         logs = np.interp(wanted, *hazards(np.linspace(low - 1, high + 1, 300)))
         return support.lower + 1 / (np.exp(-logs) + 1 / span)
@@ -176,45 +300,9 @@ class Model(ABC):
         """
         return {}
 
-    def relabel(self, point: Point) -> Point:
-        """Number the components from the shortest mean step."""
-        if self.ordered_by is None:
-            return point
-        order = pt.argsort(-point[self.ordered_by], axis=-1)
-        return {name: pt.take_along_axis(vector, order, axis=-1) for name, vector in point.items()}
-
-
-class KernelModel(Model):
-    """A model given by an unnormalised density and its integral. Bounds and bins follow."""
-
-    @abstractmethod
-    def log_kernel(self, x: Tensor, lower: Tensor, point: Point) -> Tensor:
-        """The log density up to a constant, which may depend on the lower bound."""
-
-    @abstractmethod
-    def log_integral(
-        self, left: Tensor, width: Tensor | None, lower: Tensor, point: Point
-    ) -> Tensor:
-        """The log integral of the kernel from `left` over `width`; None runs to infinity."""
-
-    def log_bin_integral(self, left: Tensor, width: Tensor, lower: Tensor, point: Point) -> Tensor:
-        """`log_integral` over one bin, for which a model may have a cheaper rule."""
-        return self.log_integral(left, width, lower, point)
-
-    def log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
-        if bounds.width is None:
-            mass = self.log_kernel(x, bounds.lower, point)
-        else:
-            # Integrate over the bin: far in the tail a difference of CDFs would be 0.
-            mass = self.log_bin_integral(bounds.left_edge(x), bounds.width, bounds.lower, point)
-        return mass - self._log_beyond(bounds.lower, bounds, point)
-
-    def log_survival(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
-        return self._log_beyond(x, bounds, point) - self._log_beyond(bounds.lower, bounds, point)
-
-    def _log_beyond(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
-        width = None if bounds.upper is None else bounds.upper - x
-        return self.log_integral(x, width, bounds.lower, point)
+    def responses(self, draws: Point, observations: Observations) -> list[Response]:
+        """How each covariate acts. Empty if the model has none."""
+        return []
 
 
 def as_draws(point: Point) -> Point:

@@ -10,7 +10,10 @@ from bayesmove.observations.support import Support
 
 
 class Bounds(NamedTuple):
-    """The ends of the support and the width of a bin. None means unbounded, or continuous."""
+    """The ends of the support and the width of a bin. None means unbounded, or continuous.
+
+    Where bins are unequal, `Data` has a width for each row.
+    """
 
     lower: Tensor
     upper: Tensor | None
@@ -44,6 +47,9 @@ class Data(NamedTuple):
     bounds: Bounds
     scale: Tensor
     angles: Angles
+    sine: Tensor | None
+    is_zero: Tensor | None
+    covariates: dict[str, Tensor]
     # False lets a kernel skip work when only the likelihood itself will be read.
     with_gradients: Tensor = np.array(True)
 
@@ -57,16 +63,25 @@ class Data(NamedTuple):
         angle = observations.angle[rows]
         with_angles = observations.angles != "none"
         starts = observations.starts_segment
-        is_censored = (like or observations).censored.any()
+        support, zeros = observations.support, observations.zeros
+        is_censored = (like or observations).censored.any() or support.edges
+        length = np.where(has_length, length, support.xmin or observations.scale)
+        bounds = Bounds.of(support)
+        if support.edges:
+            length = support.to_bins(length)
+            bounds = bounds._replace(width=support.right(length) - support.left(length))
         return cls(
-            length=np.where(has_length, length, observations.support.xmin),
+            length=length,
             has_length=has_length.astype(float),
             multiplicity=observations.count[rows].copy(),
             censored_rows=np.flatnonzero(observations.censored[rows]) if is_censored else None,
             cosine=np.nan_to_num(np.cos(angle)) if with_angles else None,
             has_angle=np.isfinite(angle).astype(float) if with_angles else None,
             starts_segment=np.ones(len(length), bool) if starts is None else starts[rows].copy(),
-            bounds=Bounds.of(observations.support),
+            bounds=bounds,
             scale=np.array(observations.scale, float),
             angles=observations.angles,
+            sine=np.nan_to_num(np.sin(angle)) if with_angles else None,
+            is_zero=None if zeros is None else zeros[rows].astype(float),
+            covariates={name: each[rows].copy() for name, each in observations.covariates.items()},
         )

@@ -1,6 +1,6 @@
 """A model's law for lengths as an object of its own, for numbers and for PyMC models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from bayesmove.errors import InputError
 from bayesmove.models.base import Model, Point
 from bayesmove.models.catalogue import find_model
 from bayesmove.models.data import Bounds
-from bayesmove.models.parameters import Parameter, Shares
+from bayesmove.models.parameters import ZERO_MASS, Parameter, Shares
 from bayesmove.models.symbolic import Tensor, evaluate
 from bayesmove.observations.support import Support, snap
 
@@ -23,7 +23,12 @@ _CHUNK = 20_000
 
 
 def distribution(
-    model: str, *, xmin: float, xmax: float | None = None, bin_width: float = 0.0, **parameters: Any
+    model: str | Model,
+    *,
+    xmin: float,
+    xmax: float | None = None,
+    bin_width: float = 0.0,
+    **parameters: Any,
 ) -> "Distribution":
     """The lengths of a model, such as `distribution("power_law", mu=2, xmin=1)`.
 
@@ -31,6 +36,8 @@ def distribution(
     `xmin` and `xmax` are the smallest and largest possible values.
     """
     found = find_model(model)
+    if found.pooled is not found:
+        raise InputError(f"{found.name} has a law for each animal. Name {found.pooled.name}.")
     if not (0 <= bin_width < np.inf and 0 <= xmin < (np.inf if xmax is None else xmax)):
         raise InputError("Need 0 ≤ xmin < xmax, and a bin_width of 0 or more.")
     if xmax == np.inf:
@@ -39,7 +46,7 @@ def distribution(
         xmin = snap(xmin, bin_width, up=True)
         xmax = None if xmax is None else snap(xmax, bin_width, up=False)
     support = Support(xmin, xmax, bin_width)
-    if found.singular_at_zero and support.lower <= 0:
+    if not found.allows(support):
         raise InputError(f"{found.name} has no density at zero. Set xmin above 0.")
     declared = found.length_parameters(Bounds.of(support))
     if set(parameters) != {each.name for each in declared}:
@@ -55,6 +62,14 @@ class Distribution:
     model: Model
     support: Support
     parameters: Point
+
+    @classmethod
+    def at(cls, model: Model, support: Support, point: Point) -> "Distribution":
+        """The law of one positive length at a fitted point."""
+        names = [each.name for each in model.length_parameters(Bounds.of(support))]
+        return cls(
+            model, support, {k: v for k, v in point.items() if k in (*names, ZERO_MASS.name)}
+        )
 
     def logpdf(self, x: ArrayLike) -> FloatArray:
         """The log density or, with bins, the log probability of x. It is -inf off the support."""
@@ -115,7 +130,7 @@ class Distribution:
             return pt.log1mexp(self._log_above(x, bounds, named(values)))
 
         typical = self.support.xmin + (self.support.bin_width or min(self.support.xmin or 1, 1))
-        cores = ",".join("(k)" if each.shape else "()" for each in self._declared)
+        cores = ",".join(f"({','.join(f'k{n}' for n in each.shape)})" for each in self._declared)
         return pm.CustomDist(
             name,
             *self.parameters.values(),
@@ -136,7 +151,11 @@ class Distribution:
 
     @property
     def _declared(self) -> list[Parameter]:
-        return self.model.length_parameters(self._bounds)
+        declared = self.model.length_parameters(self._bounds)
+        if ZERO_MASS.name in self.parameters:
+            # It sets each component's share of the positive lengths.
+            declared.append(replace(ZERO_MASS, shape=np.shape(self.parameters[ZERO_MASS.name])))
+        return declared
 
     @property
     def _numbers(self) -> Point:
@@ -154,7 +173,9 @@ class Distribution:
     def _log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
         is_possible = _is_possible(x, bounds)
         density = self.model.log_density(
-            pt.switch(is_possible, x, self.support.xmin), bounds, point
+            pt.switch(is_possible, x, self.support.xmin or self.support.bin_width or 1e-300),
+            bounds,
+            point,
         )
         return self._if_valid(pt.switch(is_possible, density, -np.inf), x, point)
 
@@ -171,7 +192,11 @@ class Distribution:
         """-inf where a sampler has left a parameter's domain, and NaN for a missing x."""
         for each in self._declared:
             holds = each.domain.holds(point[each.name])
-            logs = pt.switch(holds.all(axis=-1) if each.shape else holds, logs, -np.inf)
+            logs = pt.switch(
+                holds.all(axis=tuple(range(-len(each.shape), 0))) if each.shape else holds,
+                logs,
+                -np.inf,
+            )
         return pt.switch(pt.isnan(x), np.nan, logs)
 
     def _inverse_survival(self, survival: FloatArray) -> FloatArray:
@@ -233,8 +258,9 @@ def checked_parameter(parameter: Parameter, value: Any) -> Any:
     if isinstance(value, list | tuple) and any(isinstance(each, Variable) for each in value):
         return pt.stack(value, axis=-1)
     array = np.asarray(value, float)
-    if parameter.shape and array.shape[-1:] != parameter.shape:
-        raise InputError(f"{parameter.name} needs {parameter.shape[0]} values, one a component.")
+    if parameter.shape and array.shape[-len(parameter.shape) :] != parameter.shape:
+        size = " × ".join(map(str, parameter.shape))
+        raise InputError(f"{parameter.name} needs {size} values, one a component.")
     if not parameter.domain.holds(array).all():
         raise InputError(f"{parameter.name} is {value}, but it must be {parameter.domain}.")
     if isinstance(parameter.domain, Shares) and not np.allclose(array.sum(axis=-1), 1):

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pytensor.tensor as pt
 
-from bayesmove.arrays import FloatArray
-from bayesmove.models.base import KernelModel, Point
+from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.models.base import Point
 from bayesmove.models.data import Bounds
-from bayesmove.models.guesses import guess_kappa, guess_rate
+from bayesmove.models.guesses import guess_rate
+from bayesmove.models.kernel_model import KernelModel
 from bayesmove.models.parameters import RATE_PARAMETER, Parameter
 from bayesmove.models.symbolic import Tensor
 from bayesmove.observations.observations import Observations
@@ -23,8 +24,8 @@ class Exponential(KernelModel):
     def length_parameters(self, bounds: Bounds) -> list[Parameter]:
         return [RATE_PARAMETER]
 
-    def starts(self, observations: Observations) -> Iterator[Point]:
-        yield {"rate": guess_rate(observations), "kappa": guess_kappa(observations)}
+    def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
+        yield {"rate": guess_rate(observations, rows)}
 
     def log_kernel(self, x: Tensor, lower: Tensor, point: Point) -> Tensor:
         return -point["rate"] * (x - lower)

@@ -11,6 +11,7 @@ from pytensor.scalar.math import I1
 from pytensor.tensor.elemwise import Elemwise
 from scipy.special import i0e, i1e
 
+from bayesmove.arrays import FloatArray
 from bayesmove.models.symbolic import Tensor
 
 
@@ -51,8 +52,18 @@ class _ScaledI0(_ScaledI1):
         return [cotangents[0] * (_ScaledI1()(inputs[0]) - sign(inputs[0]) * outputs[0])]
 
 
-def log_von_mises(cosine: Tensor, kappa: Tensor) -> Tensor:
-    """The log density exp(kappa cos φ) / (2π I0(kappa)). Negative kappa centres turns on π."""
+def log_bessel_i0(size: Tensor) -> Tensor:
+    """log I0(size), for size ≥ 0."""
     # I0 overflows near 700; its exponentially scaled form does not.
-    size = pt.abs(kappa)
-    return kappa * cosine - (size + pt.log(2 * np.pi * Elemwise(_ScaledI0())(size)))
+    return size + pt.log(Elemwise(_ScaledI0())(size))
+
+
+def gauss_legendre(n_nodes: int) -> tuple[FloatArray, FloatArray]:
+    """Nodes and weights on (0, 1)."""
+    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
+    return (nodes + 1) / 2, weights / 2
+
+
+def above_zero(x: Tensor) -> Tensor:
+    """A bound of 0 as a number whose logarithm, and so whose gradient, is finite."""
+    return pt.maximum(x, 1e-300)

@@ -2,12 +2,13 @@
 
 Messages are kept proportional to probabilities and rescaled only when they near underflow, so
 that no division or logarithm sits in a recursion. `states` is the tuple (0, 1, ...): its length
-is known at compile time, which lets the loops over states unroll.
+is known at compile time, which lets the loops over states unroll. `transition` is a matrix, or
+has a third axis with the matrix that leads out of each row.
 """
 
 import numpy as np
 
-from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.models.vector_math import exp_of_negative, kernel, stack_space, summing_kernel
 
 type States = tuple[int, ...]
@@ -40,6 +41,16 @@ def _sum(values: FloatArray) -> float:
 
 
 @kernel
+def _load(states: States, transition: FloatArray, t: int | np.uint64, moves: FloatArray) -> None:
+    for i in range(len(states)):
+        for j in range(len(states)):
+            if transition.ndim == 3:
+                moves[i * len(states) + j] = transition[i, j, t]
+            else:
+                moves[i * len(states) + j] = transition[i, j]
+
+
+@kernel
 def _forward(
     states: States,
     emissions: FloatArray,
@@ -57,10 +68,11 @@ def _forward(
     message, following, moves = stack_space(states), stack_space(states), stack_space(states)
     for i in range(n):
         message[i] = carried[i]
-        for j in range(n):
-            moves[i * n + j] = transition[i, j]
+    _load(states, transition, 0, moves)
     log_scale, total = 0.0, 1.0
     for t in range(emissions.shape[1]):
+        if transition.ndim == 3:
+            _load(states, transition, t, moves)
         if starts_segment[t] or total < _TINY:
             log_scale += np.log(total)
             for i in range(n):
@@ -89,25 +101,27 @@ def _backward(
 ) -> None:
     """Fill `futures` ∝ p(later y | state_t).
 
-    `carried` comes in as the last step's future and goes out as the one before the first.
+    `carried` comes in ∝ p(later y | the state after the last step), and goes out as the same for
+    the first step and those after it.
     """
     n = len(states)
-    message, preceding, moves = stack_space(states), stack_space(states), stack_space(states)
+    message, future, moves = stack_space(states), stack_space(states), stack_space(states)
     for i in range(n):
         message[i] = carried[i]
-        for j in range(n):
-            moves[i * n + j] = transition[i, j]
+    _load(states, transition, 0, moves)
     for back in range(emissions.shape[1]):
         # Unsigned, so that no check for a negative index is compiled in.
         t = np.uint64(emissions.shape[1] - 1 - back)
+        if transition.ndim == 3:
+            _load(states, transition, t, moves)
         for i in range(n):
-            preceding[i] = message[0] * (emissions[0, t] * moves[i * n])
+            future[i] = message[0] * moves[i * n]
             for j in range(1, n):
-                preceding[i] += message[j] * (emissions[j, t] * moves[i * n + j])
+                future[i] += message[j] * moves[i * n + j]
         total = 0.0
         for i in range(n):
-            futures[i, t], message[i] = message[i], preceding[i]
-            total += preceding[i]
+            futures[i, t], message[i] = future[i], future[i] * emissions[i, t]
+            total += message[i]
         if starts_segment[t] or total < _TINY:
             for i in range(n):
                 # The store keeps this a branch; otherwise every step would wait for a division.
@@ -124,10 +138,11 @@ def _chain_gradients(
     futures: FloatArray,
     starts_segment: BoolArray,
     scratch: FloatArray,
-) -> tuple[FloatArray, FloatArray]:
-    """The gradients for the transitions and the start. `forecasts` becomes p(state_t | all y)."""
+    by_transition: FloatArray,
+) -> FloatArray:
+    """Fill the transitions' gradient, return the start's, and smooth `forecasts` in place."""
     n, n_steps = len(states), len(scratch)
-    by_transition, by_start = np.zeros((n, n)), np.zeros(n)
+    by_start = np.zeros(n)
     for t in range(n_steps):
         total = 0.0
         for j in range(n):
@@ -153,11 +168,15 @@ def _chain_gradients(
         for i in range(n):
             filtered, total = emissions[i], 0.0
             for t in range(n_steps - 1):
-                total += filtered[t] * scratch[t] * ahead[t + 1]
-            by_transition[i, j] = total
+                term = filtered[t] * scratch[t] * ahead[t + 1]
+                if by_transition.ndim == 3:
+                    by_transition[i, j, t] = term
+                total += term
+            if by_transition.ndim == 2:
+                by_transition[i, j] = total
         for t in range(n_steps):
             forecast[t] *= ahead[t]
-    return by_transition, by_start
+    return by_start
 
 
 @kernel
@@ -182,11 +201,12 @@ def chain_likelihood(
     scale_emissions(states, log_emissions, emissions, offsets)
     loglik = _forward(states, emissions, transition, start, starts_segment, start.copy(), forecasts)
     loglik += _sum(offsets)
+    by_transition = np.zeros(transition.shape)
     if not with_gradients:
-        return loglik, forecasts, np.zeros((n, n)), np.zeros(n)
+        return loglik, forecasts, by_transition, np.zeros(n)
     _backward(states, emissions, transition, starts_segment, np.ones(n), futures)
-    by_transition, by_start = _chain_gradients(
-        states, emissions, forecasts, futures, starts_segment, offsets
+    by_start = _chain_gradients(
+        states, emissions, forecasts, futures, starts_segment, offsets, by_transition
     )
     return loglik, forecasts, by_transition, by_start
 
@@ -301,3 +321,35 @@ def log_mixed(weights: FloatArray, logs: FloatArray) -> FloatArray:
     """log Σ weights × exp(logs) over the states, for arrays (draws, states, rows)."""
     sums, offsets = _weighted_sums(tuple(range(logs.shape[1])), weights, logs)
     return np.add(np.log(sums, out=sums), offsets, out=sums)
+
+
+def viterbi(
+    logs: FloatArray, transition: FloatArray, start: FloatArray, starts_segment: BoolArray
+) -> IntArray:
+    """The most probable sequence of states."""
+    with np.errstate(divide="ignore"):
+        return _viterbi(logs, np.log(np.atleast_3d(transition)), np.log(start), starts_segment)
+
+
+@kernel
+def _viterbi(
+    logs: FloatArray, log_moves: FloatArray, log_start: FloatArray, starts_segment: BoolArray
+) -> IntArray:
+    n, n_steps = logs.shape
+    heights, came_from = np.zeros((n_steps + 1, n)), np.zeros((n_steps, n), np.int64)
+    for t in range(n_steps):
+        for j in range(n):
+            best = -np.inf
+            for i in range(n):
+                move = (
+                    log_start[j]
+                    if starts_segment[t]
+                    else log_moves[i, j, (t - 1) % log_moves.shape[2]]
+                )
+                if heights[t, i] + move > best:
+                    best, came_from[t, j] = heights[t, i] + move, i
+            heights[t + 1, j] = best + logs[j, t]
+    path = np.full(n_steps, heights[-1].argmax())
+    for t in range(n_steps - 1, 0, -1):
+        path[t - 1] = came_from[t, path[t]]
+    return path

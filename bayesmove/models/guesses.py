@@ -16,16 +16,28 @@ def guess_rate(observations: Observations, rows: BoolArray | None = None) -> flo
     return float(1 / mean) if mean > 0 else guess_rate(observations)
 
 
-def guess_exponent(observations: Observations) -> float:
-    """Hill's estimate of a power law's exponent."""
-    logs = np.log1p(observations.excess / observations.support.lower)
-    return float(1 + 1 / np.average(logs, weights=observations.count[observations.has_length]))
+def guess_exponent(observations: Observations, rows: BoolArray | None = None) -> float:
+    """Hill's estimate of a power law's exponent, among some rows."""
+    mean = log_moments(observations, rows)[0] - np.log(observations.support.lower)
+    return float(1 + 1 / mean) if mean > 1e-12 else guess_exponent(observations)
 
 
-def guess_kappa(observations: Observations, rows: BoolArray | None = None) -> float:
-    """Banerjee's approximation to the concentration, among some rows."""
+def log_moments(observations: Observations, rows: BoolArray | None = None) -> tuple[float, float]:
+    """The mean and standard deviation of the log lengths, among some rows."""
+    chosen = observations.has_length if rows is None else rows & observations.has_length
+    if not chosen.any():
+        return log_moments(observations)
+    logs, count = np.log(observations.length[chosen]), observations.count[chosen]
+    mean = np.average(logs, weights=count)
+    spread = np.sqrt(np.average((logs - mean) ** 2, weights=count))
+    # A few rows would give a spike, from which no proper peak is reached.
+    return float(mean), float(spread if count.sum() > 5 and spread > 0 else 1.0)
+
+
+def mean_turn(observations: Observations, rows: BoolArray | None = None) -> complex:
+    """The mean of exp(iφ) among some rows, kept shorter than one."""
     chosen = observations.has_angle if rows is None else rows & observations.has_angle
     if not chosen.any():
-        return 0.0
-    mean = np.clip(np.cos(observations.angle[chosen]).mean(), -1 + 1e-7, 1 - 1e-7)
-    return float(mean * (2 - mean**2) / (1 - mean**2))
+        return 0j
+    angles = observations.angle[chosen]
+    return complex(np.cos(angles).mean(), np.sin(angles).mean()) * (1 - 1e-7)

@@ -1,25 +1,28 @@
-"""The two-state hidden Markov model: the composite correlated random walk."""
+"""Hidden Markov models: by default the composite correlated random walk."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pymc as pm
+import pytensor.tensor as pt
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
-from bayesmove.models.base import Point, Terms, against_rows, as_draws, chunks
+from bayesmove.errors import InputError
+from bayesmove.models.base import Model, Point, Response, Terms, against_rows, as_draws, chunks
+from bayesmove.models.chain import Chain
 from bayesmove.models.data import Data
-from bayesmove.models.forward_backward import log_mixed, pass_backward, pass_both_ways
+from bayesmove.models.forward_backward import log_mixed, pass_backward, pass_both_ways, viterbi
 from bayesmove.models.kernel_op import KernelLikelihood
-from bayesmove.models.mixture import Mixture
-from bayesmove.models.parameters import PROBABILITY, Parameter, Prior
+from bayesmove.models.mixture import NUMBERS, Mixture
+from bayesmove.models.parameters import ZERO_MASS, Parameter
 from bayesmove.models.partitions import by_thresholds
 from bayesmove.models.symbolic import Tensor, evaluate
-from bayesmove.observations.observations import Observations
-from bayesmove.simulate.phases import two_phases
+from bayesmove.observations.observations import Observations, standardised
+from bayesmove.simulate.phases import draw_phases
 
-_SWITCH_PRIOR = Prior("switch ~ Beta(1, 1)", lambda shape: pm.Beta.dist(1, 1, shape=shape))
 # Running means over these many steps reveal long phases that single steps do not.
 _WINDOWS = (5, 25, 125)
 
@@ -34,83 +37,128 @@ class StatePass(NamedTuple):
     logs: FloatArray  # log p(y_t | state_t)
 
 
+@dataclass(frozen=True)
 class HiddenMarkov(Mixture):
-    """Two states, each with exponential lengths and von Mises turns.
+    """A mixture whose component follows a Markov chain from step to step.
 
-    The walker leaves state i with probability `switch[i]` a step. Every segment starts in the
-    stationary distribution, so a single length follows the mixture with those weights.
+    Every segment starts afresh, in the stationary distribution unless the start is estimated. So a
+    single length follows the mixture with the stationary weights.
     """
 
-    name = "hmm"
-    description = "a two-state hidden Markov model"
-    contains = frozenset({"exponential", "mixture"})
-    is_look_alike = False
+    estimates_start: bool = False
+    covariates: tuple[str, ...] = ()
+
     has_memory = True
 
-    def mixing_parameter(self) -> Parameter:
-        return Parameter("switch", PROBABILITY, _SWITCH_PRIOR, (2,))
+    @property
+    def name(self) -> str:
+        words = [*self._words("hmm"), "start" * self.estimates_start]
+        return ":".join(filter(None, words + [f"~{each}" for each in self.covariates]))
 
-    def fits_turns(self, data: Data) -> bool:
-        return data.angles != "none"
+    @property
+    def description(self) -> str:
+        text = f"a {NUMBERS[self.n_components]}-state hidden Markov model"
+        if self.components != HiddenMarkov.components[:1] * self.n_components:
+            text += f" of {' and '.join(dict.fromkeys(c.name for c in self.components))} lengths"
+        return text + f", with switching that depends on {' and '.join(self.covariates)}" * bool(
+            self.covariates
+        )
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain(self.n_components, self.estimates_start, self.covariates)
+
+    @property
+    def without_memory(self) -> Model:
+        return Mixture(turns=self.turns, components=self.components)
+
+    def contains(self, other: Model) -> bool:
+        has_more = isinstance(other, HiddenMarkov) and (
+            other.estimates_start > self.estimates_start
+            or not set(other.covariates) <= set(self.covariates)
+        )
+        return not has_more and super().contains(other)
+
+    def for_data(self, observations: Observations) -> Model:
+        for name in self.covariates:
+            if name not in observations.covariates:
+                raise InputError(
+                    f"{self.name} needs the covariate {name!r}. Read the track with "
+                    f"covariates=[{name!r}]."
+                )
+        return self
+
+    def reads(self, data: Data) -> Data:
+        return data._replace(covariates={name: data.covariates[name] for name in self.covariates})
+
+    def mixing_parameters(self) -> list[Parameter]:
+        return self.chain.parameters()
 
     def weights(self, point: Point) -> Tensor:
-        switch = point["switch"]
-        return switch[..., ::-1] / switch.sum(axis=-1, keepdims=True)
-
-    def transition(self, point: Point) -> Tensor:
-        return np.eye(2) + point["switch"][..., None] * np.array([[-1.0, 1.0], [1.0, -1.0]])
+        return self.chain.stationary(point)
 
     def draw_components(
-        self, point: Point, restarts: BoolArray, rng: np.random.Generator
+        self, point: Point, like: Observations, rng: np.random.Generator
     ) -> IntArray:
-        return two_phases(point["switch"], restarts, rng)
+        assert like.starts_segment is not None
+        transitions = evaluate(self.chain.transitions, point, like.covariates)
+        return draw_phases(transitions, evaluate(self.chain.start, point), like.starts_segment, rng)
+
+    def log_emissions(self, point: Point, data: Data) -> Tensor:
+        """log p(length_t, angle_t | state), with states and rows as the last axes."""
+        return pt.stack(self.log_rows_by_component(point, data), -2)
 
     def log_likelihood(self, point: Point, data: Data) -> Tensor:
         return KernelLikelihood("chain_likelihood", self.n_components)(
             data.with_gradients,
             self.log_emissions(point, data),
-            self.transition(point),
-            self.weights(point),
+            self.chain.transitions(point, data.covariates),
+            self.chain.start(point),
             data.starts_segment,
         )[0]
 
-    def starts(self, observations: Observations) -> Iterator[Point]:
+    def starts(self, observations: Observations, rows: BoolArray | None = None) -> Iterator[Point]:
+        n = self.n_components
         for start in super().starts(observations):
             # The mixture's own starts, as chains without memory.
-            yield start | {"switch": start["weight"][::-1]}
-        for labels in self._phases(observations):
-            before, after = labels[:-1], labels[1:]
-            leaving = [((before == i) & (after == 1 - i)).sum() + 0.5 for i in range(2)]
-            switch = np.array(leaving) / [(before == i).sum() + 1 for i in range(2)]
-            yield self._start_from(labels, observations) | {"switch": switch}
+            yield start | self.chain.point_at(np.tile(start["weight"], (n, 1)))
+        for labels in self.assigned(self._phases(observations)):
+            pairs = (labels[:-1] * n + labels[1:])[(labels[:-1] >= 0) & (labels[1:] >= 0)]
+            seen = np.bincount(pairs, minlength=n * n).reshape(n, n) + 0.5
+            transition = seen / seen.sum(axis=1, keepdims=True)
+            yield self.start_from(labels, observations) | self.chain.point_at(transition)
 
     def _phases(self, observations: Observations) -> Iterator[IntArray]:
-        measures = [observations.length]
+        n, measures = self.n_components, [observations.length]
         if observations.angles != "none":
             measures.append(np.cos(observations.angle))
+        shares, few = (
+            ((0.1, 0.5, 0.9), (3,)) if n == 2 else (tuple(np.linspace(0.15, 0.85, n + 1)), ())
+        )
         for measure in measures:
             for window in _WINDOWS:
                 smooth = pd.Series(measure).rolling(window, 1, center=True).mean().to_numpy()
-                yield from by_thresholds(smooth, observations.count, 2, (0.1, 0.5, 0.9), few=(3,))
-        yield np.arange(len(observations.length)) % 2
+                yield from by_thresholds(smooth, observations.count, n, shares, few)
+        yield np.arange(len(observations.length)) % n
 
     def state_passes(self, draws: Point, observations: Observations) -> Iterator[StatePass]:
         """Forward–backward for all draws, holding only one chunk of rows at a time."""
         states = tuple(range(self.n_components))
-        transitions, starts = evaluate(self.transition, draws), evaluate(self.weights, draws)
-        runs = chunks(observations, draws)
+        starts, runs = evaluate(self.chain.start, draws), chunks(observations, draws)
 
-        point = against_rows(draws)
+        def within(rows: slice) -> tuple[Data, FloatArray, FloatArray]:
+            data = Data.of(observations, rows)
+            logs = evaluate(self.log_emissions, against_rows(draws), data)
+            return data, logs, evaluate(self.chain.transitions, draws, data.covariates)
+
         from_later = [np.ones_like(starts)]
         for rows in runs[:0:-1]:
-            data = Data.of(observations, rows)
-            logs = evaluate(self.log_emissions, point, data)
+            data, logs, transitions = within(rows)
             from_later.append(from_later[-1].copy())
             pass_backward(states, logs, transitions, data.starts_segment, from_later[-1])
         from_earlier = starts.copy()
         for rows in runs:
-            data = Data.of(observations, rows)
-            logs = evaluate(self.log_emissions, point, data)
+            data, logs, transitions = within(rows)
             forecasts, flanked = pass_both_ways(
                 states,
                 logs,
@@ -131,17 +179,19 @@ class HiddenMarkov(Mixture):
             yield Terms(rows, joint, lengths, log_mixed(flanked, logs))
 
     def _log_lengths_by_state(self, point: Point, data: Data) -> Tensor:
-        return self.by_component(lambda own: self.component.log_lengths(own, data), point)
+        return pt.stack(self.each_component(lambda m, own: m.log_lengths(own, data), point), -2)
 
     def forecast_survival(
         self, x: FloatArray, point: Point, observations: Observations
     ) -> FloatArray:
         passes = self.state_passes(as_draws(point), observations)
         forecasts = np.concatenate([each.forecasts[0] for each in passes], axis=1)
-        by_state = [
-            self.component.forecast_survival(x, {"rate": rate}, observations)
-            for rate in point["rate"]
-        ]
+        if ZERO_MASS.name in point:
+            forecasts *= 1 - point[ZERO_MASS.name][:, None]
+            forecasts /= forecasts.sum(axis=0)
+        by_state = self.each_component(
+            lambda m, own: m.forecast_survival(x, own, observations), point
+        )
         return (forecasts * by_state).sum(axis=0)
 
     def states(self, draws: Point, estimate: Point, observations: Observations) -> dict[str, Any]:
@@ -163,16 +213,22 @@ class HiddenMarkov(Mixture):
 
     def viterbi(self, point: Point, observations: Observations) -> IntArray:
         """The most probable sequence of states at one point."""
-        # hmmlearn brings in scikit-learn, which a comparison need not wait for.
-        from hmmlearn.base import BaseHMM
-
-        class GivenEmissions(BaseHMM):
-            def _compute_log_likelihood(self, log_emissions: FloatArray) -> FloatArray:
-                return log_emissions
-
         data = Data.of(observations)
-        decoder = GivenEmissions(self.n_components)
-        decoder.startprob_ = evaluate(self.weights, point)
-        decoder.transmat_ = evaluate(self.transition, point)
-        lengths = np.diff(np.flatnonzero(data.starts_segment), append=len(data.length))
-        return decoder.predict(evaluate(self.log_emissions, point, data).T, lengths)
+        return viterbi(
+            evaluate(self.log_emissions, point, data),
+            evaluate(self.chain.transitions, point, data.covariates),
+            evaluate(self.chain.start, point),
+            data.starts_segment,
+        )
+
+    def responses(self, draws: Point, observations: Observations) -> list[Response]:
+        found = []
+        for name in self.covariates:
+            own = observations.sample.covariates[name]
+            values = np.linspace(own.min(), own.max(), 60)
+            held = {other: np.zeros(len(values)) for other in self.covariates}
+            held[name] = standardised(values, own)
+            chances = evaluate(self.chain.transitions, draws, held)
+            curves = {f"{i} → {j}": chances[:, i, j] for i, j in self.chain.moves}
+            found.append(Response(name, values, curves))
+        return found

@@ -7,10 +7,13 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import normal_lccdf
 
-from bayesmove.models.base import KernelModel, Point
+from bayesmove.arrays import BoolArray
+from bayesmove.models.base import LowestBound, Point
 from bayesmove.models.data import Bounds
-from bayesmove.models.guesses import guess_exponent, guess_kappa
-from bayesmove.models.parameters import Above, Domain, Parameter, Prior
+from bayesmove.models.formulas import above_zero
+from bayesmove.models.guesses import guess_exponent, log_moments
+from bayesmove.models.kernel_model import KernelModel
+from bayesmove.models.parameters import Domain, Parameter, Positive, Prior
 from bayesmove.models.symbolic import Tensor
 from bayesmove.observations.observations import Observations
 
@@ -26,12 +29,6 @@ class _LogLength(Domain):
         return f"{name} − log(scale)"
 
 
-class _Spread(Above):
-    def search_range(self, observations: Observations) -> tuple[float, float]:
-        # Beyond this it is a power law to any precision, and its terms start to cancel.
-        return 1e-6, 300.0
-
-
 _MEANLOG = Parameter(
     "meanlog",
     _LogLength(),
@@ -39,7 +36,8 @@ _MEANLOG = Parameter(
 )
 _SDLOG = Parameter(
     "sdlog",
-    _Spread(low=0),
+    # Beyond this reach it is a power law to any precision, and its terms start to cancel.
+    Positive(reach=(1e-6, 300.0), collapses=(True, False)),
     Prior("sdlog ~ LogNormal(0, 1.5)", lambda shape: pm.LogNormal.dist(0, 1.5, shape=shape)),
 )
 
@@ -52,22 +50,20 @@ class Lognormal(KernelModel):
 
     name = "lognormal"
     description = "a lognormal"
-    contains = frozenset({"power_law"})
-    singular_at_zero = True
-    is_look_alike = True
+    special_cases = frozenset({"power_law"})
+    lowest_bound: LowestBound = "zero"
+    numbered_by = ("meanlog", True)
 
     def length_parameters(self, bounds: Bounds) -> list[Parameter]:
         return [_MEANLOG, _SDLOG]
 
-    def starts(self, observations: Observations) -> Iterator[Point]:
-        scored = observations.has_length
-        logs, count = np.log(observations.length[scored]), observations.count[scored]
-        mean, kappa = np.average(logs, weights=count), guess_kappa(observations)
-        variance = np.average((logs - mean) ** 2, weights=count)
-        yield {"meanlog": mean, "sdlog": np.sqrt(variance), "kappa": kappa}
-        # The power law's limit, which a climb along the ridge would be slow to reach.
-        slope = guess_exponent(observations) - 1
-        yield {"meanlog": mean - slope * 300.0**2, "sdlog": 300.0, "kappa": kappa}
+    def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
+        mean, spread = log_moments(observations, rows)
+        yield {"meanlog": mean, "sdlog": spread}
+        if observations.support.lower:
+            # The power law's limit, which a climb along the ridge would be slow to reach.
+            slope = guess_exponent(observations, rows) - 1
+            yield {"meanlog": mean - slope * 300.0**2, "sdlog": 300.0}
 
     def log_kernel(self, x: Tensor, lower: Tensor, point: Point) -> Tensor:
         z = (pt.log(x) - point["meanlog"]) / point["sdlog"]
@@ -76,6 +72,7 @@ class Lognormal(KernelModel):
     def log_integral(
         self, left: Tensor, width: Tensor | None, lower: Tensor, point: Point
     ) -> Tensor:
+        left = above_zero(left)
         start = (pt.log(left) - point["meanlog"]) / point["sdlog"]
         if width is None:
             return normal_lccdf(0.0, 1.0, start)

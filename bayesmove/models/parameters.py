@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from scipy.special import expit, logit
 
 from bayesmove.arrays import FloatArray
@@ -20,14 +21,14 @@ class Domain:
 
     Attributes:
         closed: Whether `low` is itself a valid value.
-        per_length: Whether the unit is 1 / length, so that priors apply to value × scale.
+        unit: The power of length in the unit. Priors apply to value / scale^unit.
         collapses: For the low and the high end, whether running to it makes a spike of a density.
     """
 
     low: float = -np.inf
     high: float = np.inf
     closed: bool = False
-    per_length: bool = False
+    unit: int = 0
     collapses: tuple[bool, bool] = (False, False)
 
     def to_value(self, coordinate: FloatArray) -> FloatArray:
@@ -46,13 +47,13 @@ class Domain:
 
     def scaled(self, value: Tensor, scale: Tensor) -> Tensor:
         """The value in units of the reference length, in which priors are stated."""
-        return value * scale if self.per_length else value
+        return value / scale ** float(self.unit) if self.unit else value
 
     def unscaled(self, value: Tensor, scale: Tensor) -> Tensor:
-        return value / scale if self.per_length else value * 1.0
+        return value * scale ** float(self.unit) if self.unit else value * 1.0
 
     def scaled_name(self, name: str) -> str:
-        return f"{name} × scale" if self.per_length else name
+        return name + {-1: " × scale", 0: "", 1: " / scale"}[self.unit]
 
     def holds(self, value: Tensor) -> Tensor:
         above = value >= self.low if self.closed else value > self.low
@@ -90,7 +91,19 @@ class _Rate(Above):
         return 1e-12 / excess.max(), 50 / resolution
 
 
-class _Concentration(Domain):
+@dataclass(frozen=True)
+class Positive(Above):
+    """Searched between two multiples of scale^unit."""
+
+    low: float = 0.0
+    reach: tuple[float, float] = (1e-12, 1e12)
+
+    def search_range(self, observations: Observations) -> tuple[float, float]:
+        low, high = (each * observations.scale**self.unit for each in self.reach)
+        return low, high
+
+
+class Concentration(Domain):
     def to_value(self, coordinate: FloatArray) -> FloatArray:
         return np.sinh(coordinate)
 
@@ -104,27 +117,30 @@ class _Concentration(Domain):
         return -1e8, 1e8
 
 
-class _Probability(Domain):
+class Between(Domain):
+    """Values between two finite ends, searched on a logit scale."""
+
     def to_value(self, coordinate: FloatArray) -> FloatArray:
-        return expit(coordinate)
+        return self.low + (self.high - self.low) * expit(coordinate)
 
     def to_coordinate(self, value: FloatArray) -> FloatArray:
-        return logit(value)
+        return logit((value - self.low) / (self.high - self.low))
 
     def slope(self, value: FloatArray) -> FloatArray:
-        return value * (1 - value)
+        return (value - self.low) * (self.high - value) / (self.high - self.low)
 
     def search_range(self, observations: Observations) -> tuple[float, float]:
-        return 1e-12, 1 - 1e-12
+        margin = 1e-12 * (self.high - self.low)
+        return self.low + margin, self.high - margin
 
 
-class Shares(_Probability):
-    """Probabilities that sum to one."""
+class Shares(Between):
+    """Probabilities that sum to one along the last axis."""
 
 
-RATE = _Rate(low=0, per_length=True, collapses=(False, True))
-CONCENTRATION = _Concentration(collapses=(True, True))
-PROBABILITY = _Probability(low=0, high=1)
+RATE = _Rate(low=0, unit=-1, collapses=(False, True))
+CONCENTRATION = Concentration(collapses=(True, True))
+PROBABILITY = Between(low=0, high=1)
 SHARES = Shares(low=0, high=1)
 
 
@@ -151,20 +167,43 @@ class Prior:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A named scalar, or a vector with one entry for each component or state."""
+    """A named scalar, or an array whose entries belong to components, states or animals.
+
+    Attributes:
+        states: The state or pair of states of each entry, where that is not its index.
+        names: Each entry's label, where that does not follow from its states.
+        is_individual: Whether the first axis is over animals.
+        is_effect: Whether it is integrated out of the likelihood, and so not counted.
+    """
 
     name: str
     domain: Domain
     prior: Prior
     shape: tuple[int, ...] = ()
+    states: tuple[tuple[int, ...], ...] = ()
+    names: tuple[str, ...] = ()
+    is_individual: bool = False
+    is_effect: bool = False
 
-    @property
+    @cached_property
+    def entries(self) -> tuple[tuple[int, ...], ...]:
+        return self.states or tuple(np.ndindex(self.shape))
+
+    @cached_property
     def labels(self) -> list[str]:
-        return [f"{self.name}[{i}]" for i in range(*self.shape)] if self.shape else [self.name]
+        places = (f"[{','.join(map(str, each))}]" * bool(each) for each in self.entries)
+        return list(self.names) or [self.name + each for each in places]
+
+    @cached_property
+    def free_shape(self) -> tuple[int, ...]:
+        """That of the sampler's unconstrained variable."""
+        if isinstance(self.domain, Shares):
+            return (*self.shape[:-1], self.shape[-1] - 1)
+        return self.shape
 
     @property
     def n_free(self) -> int:
-        return len(self.labels) - isinstance(self.domain, Shares)
+        return 0 if self.is_effect else prod(self.free_shape)
 
 
 RATE_PARAMETER = Parameter(
@@ -172,13 +211,17 @@ RATE_PARAMETER = Parameter(
     RATE,
     Prior("rate × scale ~ LogNormal(0, 3)", lambda shape: pm.LogNormal.dist(0, 3, shape=shape)),
 )
-KAPPA_PARAMETER = Parameter(
-    "kappa",
-    CONCENTRATION,
-    Prior(
-        "asinh(kappa) ~ Normal(0, 2.5)",
-        lambda shape: pm.Normal.dist(0, 2.5, shape=shape),
-        to_parameter=pt.sinh,
-        from_parameter=pt.arcsinh,
-    ),
+SHAPE_PRIOR = Prior("shape ~ LogNormal(0, 1)", lambda shape: pm.LogNormal.dist(0, 1, shape=shape))
+ZERO_MASS = Parameter(
+    "zero_mass",
+    PROBABILITY,
+    Prior("zero_mass ~ Beta(1, 1)", lambda shape: pm.Beta.dist(1, 1, shape=shape)),
 )
+
+
+def shares(name: str, shape: tuple[int, ...]) -> Parameter:
+    return Parameter(name, SHARES, Prior(f"{name} ~ Dirichlet(1, …, 1)", _flat_shares), shape)
+
+
+def _flat_shares(shape: tuple[int, ...]) -> Tensor:
+    return pm.Dirichlet.dist(np.ones(shape))

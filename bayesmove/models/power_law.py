@@ -1,15 +1,17 @@
 """The power law: the step lengths of a Lévy walk."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesmove.arrays import FloatArray
-from bayesmove.models.base import KernelModel, Point
+from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.models.base import LowestBound, Point
 from bayesmove.models.data import Bounds
 from bayesmove.models.formulas import log_exprel
-from bayesmove.models.guesses import guess_exponent, guess_kappa
+from bayesmove.models.guesses import guess_exponent
+from bayesmove.models.kernel_model import KernelModel
 from bayesmove.models.parameters import Above, Domain, Parameter, Prior
 from bayesmove.models.symbolic import Tensor
 from bayesmove.observations.observations import Observations
@@ -36,13 +38,18 @@ class PowerLaw(KernelModel):
     name = "power_law"
     description = "a power law"
     levy_exponent = "mu"
-    singular_at_zero = True
+    numbered_by = ("mu", False)
+    lowest_bound: LowestBound = "positive"
 
     def length_parameters(self, bounds: Bounds) -> list[Parameter]:
         return [_UNBOUNDED_MU if bounds.upper is None else _BOUNDED_MU]
 
-    def starts(self, observations: Observations) -> Iterator[Point]:
-        yield {"mu": guess_exponent(observations), "kappa": guess_kappa(observations)}
+    def component_parameters(self, bounds: Bounds) -> list[Parameter]:
+        (mu,) = self.length_parameters(bounds)
+        return [replace(mu, domain=replace(mu.domain, collapses=(False, True)))]
+
+    def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
+        yield {"mu": guess_exponent(observations, rows)}
 
     def log_kernel(self, x: Tensor, lower: Tensor, point: Point) -> Tensor:
         return -point["mu"] * pt.log(x / lower)

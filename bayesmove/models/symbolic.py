@@ -41,7 +41,8 @@ def evaluate(formula: Callable[..., Any], *arguments: Any) -> Any:
     """Call a formula that takes and returns tensors with arrays instead."""
     arrays = map_arrays(lambda _, array: np.asarray(array), arguments)
     types = map_arrays(lambda _, array: _tensor_type(array), arrays)
-    key = (formula, repr(types))
+    # Methods of equal models are the same formula, though Python tells them apart.
+    key = (getattr(formula, "__func__", formula), getattr(formula, "__self__", None), repr(types))
     if key not in _functions:
         if len(_functions) >= _MOST_FUNCTIONS:
             _functions.clear()

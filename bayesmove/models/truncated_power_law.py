@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from bayesmove.arrays import FloatArray
-from bayesmove.models.base import KernelModel, Point
+from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.models.base import LowestBound, Point
 from bayesmove.models.data import Bounds
-from bayesmove.models.guesses import guess_exponent, guess_kappa, guess_rate
+from bayesmove.models.formulas import gauss_legendre
+from bayesmove.models.guesses import guess_exponent, guess_rate
+from bayesmove.models.kernel_model import KernelModel
 from bayesmove.models.parameters import RATE_PARAMETER, Domain, Parameter, Prior
 from bayesmove.models.symbolic import Tensor
 from bayesmove.observations.observations import Observations
@@ -34,13 +35,8 @@ _NEGLIGIBLE = 36.0
 _CUT_OFF_SPAN = 8.0
 
 
-def _gauss_legendre(n_nodes: int) -> tuple[FloatArray, FloatArray]:
-    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
-    return (nodes + 1) / 2, weights / 2
-
-
-_PANEL_RULE = _gauss_legendre(48)
-_BIN_RULE = _gauss_legendre(16)
+_PANEL_RULE = gauss_legendre(48)
+_BIN_RULE = gauss_legendre(16)
 
 
 class TruncatedPowerLaw(KernelModel):
@@ -52,18 +48,16 @@ class TruncatedPowerLaw(KernelModel):
 
     name = "truncated_power_law"
     description = "a power law with an exponential cut-off"
-    contains = frozenset({"power_law", "exponential"})
+    special_cases = frozenset({"power_law", "exponential"})
     levy_exponent = "mu"
-    singular_at_zero = True
+    lowest_bound: LowestBound = "positive"
 
     def length_parameters(self, bounds: Bounds) -> list[Parameter]:
         return [_MU, _RATE]
 
-    def starts(self, observations: Observations) -> Iterator[Point]:
-        kappa = guess_kappa(observations)
-        yield {"mu": 0.0, "rate": guess_rate(observations), "kappa": kappa}
-        slight_rate = 0.1 / observations.excess.max()
-        yield {"mu": guess_exponent(observations), "rate": slight_rate, "kappa": kappa}
+    def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
+        yield {"mu": 0.0, "rate": guess_rate(observations, rows)}
+        yield {"mu": guess_exponent(observations, rows), "rate": 0.1 / observations.excess.max()}
 
     def log_kernel(self, x: Tensor, lower: Tensor, point: Point) -> Tensor:
         return -point["mu"] * pt.log(x / lower) - point["rate"] * (x - lower)

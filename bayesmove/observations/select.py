@@ -2,18 +2,26 @@
 
 from collections import Counter
 from numbers import Real
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.errors import InputError
-from bayesmove.observations.observations import ABOVE, BELOW, CONDITIONED, Angles, Observations
+from bayesmove.observations.observations import (
+    ABOVE,
+    BELOW,
+    CONDITIONED,
+    Angles,
+    Observations,
+    standardised,
+)
 from bayesmove.observations.support import Support, detect_bin_width, snap, to_bins
 from bayesmove.tracks.samples import Steps, Values
 
 MOST_ROWS = 2_000_000
+_ZERO = "zero"
 # Steps that are equal on the ground differ by about this much once computed from coordinates.
 _SAME_LENGTH = 1e-6
 
@@ -26,6 +34,7 @@ def select(
     bin_width: float | None = None,
     angles: Angles = "fitted",
     scale: float | None = None,
+    zero_mass: bool = False,
     is_tail: bool = False,
 ) -> Observations:
     """Apply bins and bounds once, so that every model sees the same data on the same support.
@@ -36,12 +45,20 @@ def select(
     lengths = _Lengths(sample)
     lengths.drop(np.isnan(lengths.values), "missing")
     lengths.require_some("There are no values to fit. Give at least a few lengths or durations.")
-    lengths.bin(bin_width)
-    # Zero is a value like any other only as the first bin of whole-number data.
-    if not (xmin == 0 and lengths.bin_width and isinstance(sample, Values)):
-        lengths.drop(lengths.values == 0, "zero")
-        lengths.require_some("Every length is zero, so there is nothing to fit.")
-    support = lengths.bound(xmin, xmax, from_data=is_tail or xmin is None)
+    if isinstance(sample, Values) and sample.edges:
+        if bin_width is not None or zero_mass:
+            raise InputError("These values come in bins. Leave out bin_width and zero_mass.")
+        support = lengths.within_edges(sample.edges, xmin, xmax)
+    else:
+        lengths.bin(bin_width)
+        # Zero is a value like any other only as the first bin of whole-number data.
+        if zero_mass or not (xmin == 0 and lengths.bin_width and isinstance(sample, Values)):
+            lengths.drop(lengths.values == 0, _ZERO)
+            lengths.require_some("Every length is zero, so there is nothing to fit.")
+        low = lengths.bin_width if zero_mass and xmin == 0 else xmin
+        support = lengths.bound(low, xmax, from_data=is_tail or xmin is None)
+        if zero_mass and not is_tail:
+            lengths.score_zeros()
     lengths.require_spread()
     scale = scale or lengths.median()
 
@@ -68,6 +85,7 @@ class _Lengths:
         self.left_out = Counter(sample.left_out)
         self.notes = list(sample.notes)
         self.is_cut = False
+        self.zeros: BoolArray | None = None
         self.reasons = ["scored"]
         self.fate = np.zeros(len(sample), np.int8)
 
@@ -136,6 +154,31 @@ class _Lengths:
             self.drop(is_smallest, CONDITIONED)
         return Support(low, None if high is None else float(high), width)
 
+    def within_edges(
+        self, edges: tuple[float, ...], xmin: float | None, xmax: float | Literal["max"] | None
+    ) -> Support:
+        if xmax == "max":
+            xmax = Support(edges[0], edges=edges).right(
+                self.values[self.kept & ~self.censored].max()
+            )
+        low = min(each for each in edges if each > 0) if xmin is None else xmin
+        inside = tuple(e for e in edges if e >= low and (xmax is None or e <= float(xmax)))
+        if len(inside) < 3:
+            raise InputError("Fewer than two whole bins lie between xmin and xmax. Widen them.")
+        self.is_cut = self.drop(self.values < inside[0], BELOW)
+        if xmax is not None:
+            self.is_cut |= self.drop(self.values > inside[-1], ABOVE)
+        return Support(inside[0], None if xmax is None else inside[-1], edges=inside)
+
+    def score_zeros(self) -> None:
+        if self.left_out[BELOW]:
+            raise InputError("A mass at zero describes the whole range. Leave out xmin, or give 0.")
+        code = self.reasons.index(_ZERO) if _ZERO in self.reasons else -1
+        self.zeros = (self.fate == code) & ~self.censored
+        self.fate[self.zeros] = 0
+        self.left_out[_ZERO] -= int(self.count[self.zeros].sum())
+        self.left_out = +self.left_out
+
     def require_spread(self) -> None:
         exact = self.values[self.kept & ~self.censored]
         if not len(exact):
@@ -169,7 +212,7 @@ def _as_sequence(
             "Every turning angle is the same, so no spread of angles can be fitted. "
             "Score lengths alone, with angles='none' (--angles none)."
         )
-    zeros = lengths.left_out["zero"]
+    zeros = lengths.left_out[_ZERO]
     if zeros > lengths.kept.sum():
         lengths.notes.append(
             f"Most steps are zero: only {lengths.kept.sum():,} of {len(steps):,} lengths "
@@ -191,6 +234,10 @@ def _as_sequence(
         fate=pd.Categorical.from_codes(lengths.fate, lengths.reasons),
         left_out=dict(lengths.left_out),
         notes=lengths.notes,
+        zeros=lengths.zeros,
+        covariates={
+            name: np.roll(standardised(each, each), -1) for name, each in steps.covariates.items()
+        },
     )
 
 
@@ -202,14 +249,16 @@ def _as_distinct_values(
             "The bounds leave steps out, and what remains is not a sequence: "
             "lengths alone are scored, with no hidden Markov model."
         )
-    kept = np.flatnonzero(lengths.kept)
+    kept = np.flatnonzero(lengths.kept if lengths.zeros is None else lengths.kept | lengths.zeros)
     # Complex numbers sort as pairs, far faster than the rows of a matrix do.
     pairs = lengths.values[kept] + 1j * lengths.censored[kept]
     distinct, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
     row_of = np.full(len(sample), -1)
     row_of[kept] = inverse
+    zeros = None if lengths.zeros is None else distinct.real == 0
     return Observations(
-        length=distinct.real.copy(),
+        length=distinct.real.copy() if zeros is None else np.where(zeros, np.nan, distinct.real),
+        zeros=zeros,
         angle=np.full(len(distinct), np.nan),
         count=np.bincount(inverse, lengths.count[kept]).astype(np.float64),
         censored=distinct.imag > 0,
@@ -240,5 +289,5 @@ def check_selection(
             wanted = "a finite number, 0 or more" if may_be_zero else "a finite number above 0"
             also = {"xmin": ", or 'auto'", "xmax": ", or 'max'"}.get(name, "")
             raise InputError(f"{name} is {value!r}, but it must be {wanted}{also}.")
-    if angles not in ("fitted", "uniform", "none"):
-        raise InputError(f"angles is {angles!r}. Choose from fitted, uniform and none.")
+    if angles not in (choices := get_args(Angles.__value__)):
+        raise InputError(f"angles is {angles!r}. Choose from {', '.join(choices)}.")

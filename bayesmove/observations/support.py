@@ -1,7 +1,9 @@
 """The range and resolution of the values, and how a resolution is recognised."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +19,40 @@ _MOST_BINS = 1e12
 
 @dataclass(frozen=True)
 class Support:
-    """`xmin` and `xmax` are the extreme values allowed; `bin_width` is 0 for continuous values."""
+    """`xmin` and `xmax` are the extreme values allowed; `bin_width` is 0 for continuous values.
+
+    Unequal bins have `edges` in its place. Their bounds are edges and their values are middles;
+    whatever lies past the last edge is censored, in a bin as wide as the one before.
+    """
 
     xmin: float
     xmax: float | None = None
     bin_width: float = 0.0
+    edges: tuple[float, ...] = field(default=(), repr=False)
+
+    @property
+    def is_binned(self) -> bool:
+        return bool(self.bin_width or self.edges)
+
+    def left(self, x: Any) -> Any:
+        """Where the bin of each value starts."""
+        return self._all_edges[self._bin(x)] if self.edges else x - self.bin_width / 2
+
+    def right(self, x: Any) -> Any:
+        return self._all_edges[self._bin(x) + 1] if self.edges else x + self.bin_width / 2
+
+    def to_bins(self, x: FloatArray) -> FloatArray:
+        """The values that stand for lengths within the bounds."""
+        if self.edges:
+            return (self.left(x) + self.right(x)) / 2
+        return np.clip(to_bins(x, self.bin_width), self.xmin, self.xmax) if self.bin_width else x
+
+    @cached_property
+    def _all_edges(self) -> FloatArray:
+        return np.array(self.edges + (2 * self.edges[-1] - self.edges[-2],) * (self.xmax is None))
+
+    def _bin(self, x: Any) -> Any:
+        return np.searchsorted(self._all_edges[1:-1], x, "right")
 
     @property
     def lower(self) -> float:

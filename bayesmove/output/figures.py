@@ -6,8 +6,17 @@ import warnings
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#D55E00", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000")
+# Okabe and Ito's colours and then Tol's, which colour-blind readers can tell apart.
+COLOURS: tuple[str, ...] = (
+    "#D55E00",
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#000000",
+)
+COLOURS += ("#882255", "#999933", "#777777")
 
 
 def figure_and_axes(ax: Axes | None, height: float = 4.6) -> tuple[Figure, Axes]:

@@ -4,18 +4,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
-from scipy.interpolate import Akima1DInterpolator
 
 from bayesmove.arrays import FloatArray
-from bayesmove.inference.profile import DROP
 from bayesmove.models.base import against_rows, as_draws
-from bayesmove.models.catalogue import MODELS
+from bayesmove.models.catalogue import DEFAULT_MODELS
 from bayesmove.observations.empirical import Tally
 from bayesmove.output.figures import COLOURS, as_plain_text, figure_and_axes, panels
+from bayesmove.output.folder import file_name
+from bayesmove.output.parameter_plots import plot_animals, plot_profiles, plot_responses
 from bayesmove.output.track_plots import plot_states
 from bayesmove.scores.findings import Findings
 from bayesmove.scores.residuals import loo_ranks
-from bayesmove.scores.standing import Standing
 from bayesmove.tracks.samples import Steps
 
 _DASHES = ("-", "--", "-.", (0, (5, 1.5)), ":", (0, (3, 1, 1, 1, 1, 1)), (0, (8, 2, 2, 2)))
@@ -32,27 +31,50 @@ def all_figures(findings: Findings) -> dict[str, Figure]:
         figures["checks"] = plot_checks(findings)
     sample = findings.observations.sample
     for name, each in scored.items():
-        if each.model.has_memory and each.classical and isinstance(sample, Steps):
+        if (
+            each.model.has_memory
+            and each.model.has_density
+            and each.classical
+            and isinstance(sample, Steps)
+        ):
             point = each.layout.as_point(each.classical.maximum.values)
             states = each.model.states(as_draws(point), point, findings.observations)["viterbi"]
-            figures[f"states_{name}"] = plot_states(sample, states)
-    figures |= {f"profiles_{name}": plot_profiles(each) for name, each in scored.items()}
+            figures[f"states_{file_name(name)}"] = plot_states(sample, states)
+    for name, each in scored.items():
+        colour, own = _colour(findings, name), file_name(name)
+        if each.classical and each.classical.profiles:
+            figures[f"profiles_{own}"] = plot_profiles(each, colour)
+        if responses := each.model.responses(each.draws, findings.observations):
+            figures[f"covariates_{own}"] = plot_responses(name, responses, colour)
+        if each.model.animals:
+            figures[f"animals_{own}"] = plot_animals(each, colour)
     if findings.tail:
         figures["tail_survival"] = plot_survival(findings.tail)
     return figures
 
 
-def _colour(name: str) -> str:
-    return COLOURS[list(MODELS).index(name) % len(COLOURS)]
+def _number(findings: Findings, name: str) -> int:
+    """The default models keep their own, and others take those that are free."""
+    usual, names = [each.name for each in DEFAULT_MODELS], findings.provenance["options"]["models"]
+    if name in usual:
+        return usual.index(name)
+    others = [each for each in dict.fromkeys([*names, *findings.standings]) if each not in usual]
+    taken = {*names, *findings.standings}
+    free = [i for i, each in enumerate(usual) if each not in taken]
+    return [*free, *range(len(usual), len(usual) + len(others))][others.index(name)]
+
+
+def _colour(findings: Findings, name: str) -> str:
+    return COLOURS[_number(findings, name) % len(COLOURS)]
 
 
 def _quantity(findings: Findings) -> str:
     return f"{as_plain_text(findings.observations.sample.quantity)}, x"
 
 
-def _line(ax: Axes, name: str, x: FloatArray, y: FloatArray) -> None:
-    dash = _DASHES[list(MODELS).index(name) % len(_DASHES)]
-    ax.plot(x, y, c=_colour(name), ls=dash, lw=1.6, label=name)
+def _line(ax: Axes, findings: Findings, name: str, x: FloatArray, y: FloatArray) -> None:
+    dash = _DASHES[_number(findings, name) % len(_DASHES)]
+    ax.plot(x, y, c=_colour(findings, name), ls=dash, lw=1.6, label=as_plain_text(name))
 
 
 def _tail_first(n: int) -> np.ndarray:
@@ -76,11 +98,11 @@ def _fitted_survival(findings: Findings, name: str, edges: FloatArray) -> FloatA
     return np.nan_to_num(standing.model.survival(inside, support, point))
 
 
-def _draw_fit(ax: Axes, name: str, x: FloatArray, curves: FloatArray) -> None:
+def _draw_fit(ax: Axes, findings: Findings, name: str, x: FloatArray, curves: FloatArray) -> None:
     if len(curves) > 1:
         band = np.maximum(np.quantile(curves[1:], [0.025, 0.975], axis=0), 1e-300)
-        ax.fill_between(x, *band, color=_colour(name), alpha=0.18, lw=0)
-    _line(ax, name, x, curves[0])
+        ax.fill_between(x, *band, color=_colour(findings, name), alpha=0.18, lw=0)
+    _line(ax, findings, name, x, curves[0])
 
 
 def _finish_fits(ax: Axes, findings: Findings, label: str, observed: FloatArray) -> None:
@@ -94,15 +116,23 @@ def _finish_fits(ax: Axes, findings: Findings, label: str, observed: FloatArray)
 
 def plot_survival(findings: Findings, ax: Axes | None = None) -> Figure:
     figure, ax = figure_and_axes(ax)
-    tally, half = Tally.of(findings.observations), findings.observations.support.bin_width / 2
+    tally, support = Tally.of(findings.observations), findings.observations.support
+    half = support.bin_width / 2
+    if support.edges:
+        tally = tally._replace(
+            values=support.left(tally.values), ended=tally.ended + tally.censored
+        )
     is_shown = (tally.ended > 0) & (tally.values > 0)
-    values, survival = tally.values[is_shown], tally.survival()[:-1][is_shown]
+    values, survival = (
+        tally.values[is_shown],
+        Tally.of(findings.observations).survival()[:-1][is_shown],
+    )
     shown = _tail_first(len(values))
     ax.loglog(values[shown], survival[shown], "o", ms=3, c="0.35", mew=0, label="data", zorder=1)
     grid = np.geomspace(values[0], values[-1], 120)
     for name, each in findings.standings.items():
-        if each.classical:
-            _draw_fit(ax, name, grid, _fitted_survival(findings, name, grid - half))
+        if each.classical and each.model.has_density:
+            _draw_fit(ax, findings, name, grid, _fitted_survival(findings, name, grid - half))
     _finish_fits(ax, findings, "P(X ≥ x)", survival)
     return figure
 
@@ -116,13 +146,15 @@ def plot_frequency(findings: Findings) -> Figure:
     edges = np.geomspace(values[0], values[-1] + (width or values[-1] * 1e-9), n_classes + 1)
     if width:
         edges = (np.unique(np.round(edges / width)) - 0.5) * width
+    if unequal := findings.observations.support.edges:
+        edges = np.array([each for each in unequal if each > 0])
     middles = np.sqrt((edges[:-1] + width / 2) * (edges[1:] - width / 2))
     observed = -np.diff(tally.survival()[np.searchsorted(tally.values, edges)]) / np.diff(edges)
     ax.loglog(middles[observed > 0], observed[observed > 0], "o", ms=4, c="0.25", label="data")
     for name, each in findings.standings.items():
-        if each.classical:
+        if each.classical and each.model.has_density:
             masses = -np.diff(_fitted_survival(findings, name, edges))
-            _draw_fit(ax, name, middles, masses / np.diff(edges))
+            _draw_fit(ax, findings, name, middles, masses / np.diff(edges))
     _finish_fits(ax, findings, "probability density", observed[observed > 0])
     return figure
 
@@ -134,7 +166,12 @@ def plot_weights(findings: Findings) -> Figure:
     weights = findings.table[[f"{kind}_weight" for kind in kinds]].fillna(0)
     for (name, own), (_, ends) in zip(weights.iterrows(), weights.cumsum().iterrows(), strict=True):
         bars = ax.barh(
-            list(kinds.values()), own, left=ends - own, color=_colour(name), ec="w", label=name
+            list(kinds.values()),
+            own,
+            left=ends - own,
+            color=_colour(findings, name),
+            ec="w",
+            label=as_plain_text(name),
         )
         ax.bar_label(
             bars,
@@ -161,13 +198,13 @@ def plot_gains(findings: Findings) -> Figure:
     for name in others:
         gain = findings.standings[name].pointwise.loo - findings.standings[best].pointwise.loo
         running = np.cumsum((gain * observations.count)[order])
-        _line(ax, name, observations.length[order][shown], running[shown])
-    ax.axhline(0, c=_colour(best), label=best)
+        _line(ax, findings, name, observations.length[order][shown], running[shown])
+    ax.axhline(0, c=_colour(findings, best), label=as_plain_text(best))
     ax.set_xscale("log")
     ax.set_yscale("symlog", linthresh=10)
     ax.yaxis.set_major_formatter("{x:g}")
     ax.set_xlabel(_quantity(findings))
-    ax.set_ylabel(f"elpd over {best}, summed up to x")
+    ax.set_ylabel(f"elpd over {as_plain_text(best)}, summed up to x")
     ax.legend(frameon=False)
     return figure
 
@@ -180,13 +217,16 @@ def plot_checks(findings: Findings) -> Figure:
     spread = 1.96 * np.sqrt(grid * (1 - grid) / n)
     first.fill_between(grid, -spread, spread, color="0.88", lw=0)
     for name, each in findings.standings.items():
-        if each.bayesian:
+        if each.bayesian and each.model.has_density:
             corners, shares = loo_ranks(each.model, each.draws, findings.observations).cumulative()
-            _line(first, name, grid, 1 - np.interp(1 - grid, corners, shares) - grid)
+            _line(first, findings, name, grid, 1 - np.interp(1 - grid, corners, shares) - grid)
     first.set(xlabel="LOO-PIT", ylabel="ECDF − uniform", ylim=np.array([-4, 4]) * spread.max())
     for ax, (check, rows) in zip(rest, by_check, strict=True):
         places = np.arange(len(rows))
-        observed, colours = rows["observed"].iloc[0], np.array([_colour(n) for n in rows["model"]])
+        observed, colours = (
+            rows["observed"].iloc[0],
+            np.array([_colour(findings, n) for n in rows["model"]]),
+        )
         # A heavy tail can predict lengths that would dwarf the rest of the panel.
         edge = max(observed * 1e3, 1)
         low, high = rows["low"].clip(upper=edge), rows["high"].clip(upper=edge)
@@ -206,47 +246,5 @@ def plot_checks(findings: Findings) -> Figure:
         loc="outside upper center",
         ncols=3,
         fontsize=9,
-    )
-    return figure
-
-
-def plot_profiles(standing: Standing) -> Figure:
-    """Each parameter's profile likelihood over its posterior, both scaled to a top of one."""
-    assert standing.classical
-    assert standing.bayesian
-    name, curves = standing.model.name, standing.classical.profiles
-    figure, axes = panels(len(curves), per_row=2 if len(curves) in (2, 4) else 3, height=1.9)
-    for ax, (label, (values, heights)), draws in zip(
-        axes, curves.items(), standing.bayesian.chains.flat.T, strict=True
-    ):
-        is_log = values[-1] > 30 * values[0] > 0 and label.startswith("rate")
-        forward, spaced = (np.log, np.geomspace) if is_log else (np.asarray, np.linspace)
-        counts, edges = np.histogram(draws, spaced(values[0], values[-1], 31))
-        ax.stairs(
-            counts / counts.max(),
-            edges,
-            fill=True,
-            color=_colour(name),
-            alpha=0.5,
-            label="posterior",
-        )
-        known, grid = np.isfinite(heights), spaced(values[0], values[-1], 120)
-        if known.sum() > 2:
-            smooth = Akima1DInterpolator(forward(values[known]), heights[known], method="makima")
-            ax.plot(
-                grid,
-                np.exp(np.minimum(smooth(forward(grid)), 0)),
-                c="0.1",
-                lw=1.3,
-                label="profile likelihood",
-            )
-        ax.axhline(np.exp(-DROP), c="0.4", lw=0.8, ls=":", label="its 95% level")
-        ax.set(xlabel=label, yticks=[], ylim=(0, 1.08), xscale="log" if is_log else "linear")
-        if not is_log:
-            ax.xaxis.set_major_locator(MaxNLocator(3))
-            ax.ticklabel_format(axis="x", scilimits=(-2, 4), useOffset=False)
-    handles = axes[0].get_legend_handles_labels()
-    figure.legend(
-        *handles, title=name, frameon=False, loc="outside upper center", ncols=3, fontsize=9
     )
     return figure

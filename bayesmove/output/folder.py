@@ -1,6 +1,7 @@
 """Writing results without harm to any other file."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -93,3 +94,8 @@ def _as_inert_text(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(
         **{name: text[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in text}
     )
+
+
+def file_name(name: str) -> str:
+    """A model's or a group's name, safe in a path on any system."""
+    return re.sub(r"[^\w+~-]+", "_", name)

@@ -1,5 +1,6 @@
 """A methods paragraph for a paper, saying what this comparison did, and its references."""
 
+from bayesmove.output.summary import resolution
 from bayesmove.scores.findings import Findings
 
 _REFERENCES = {
@@ -36,10 +37,11 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
         names[each] for each in sorted(findings.table["sampler"].dropna().unique())
     )
     *firsts, last = (each.model.description for each in standings)
-    bins = f"in bins of width {support.bin_width:g}" if support.bin_width else "as continuous"
+    bins = f"{'in' if support.is_binned else 'as'} {resolution(support)}"
     upper = "" if support.xmax is None else f" up to {support.xmax:g}"
     sentences = [
-        f"We fitted {', '.join(firsts) + ' and ' if firsts else ''}{last} to {observations.n:,} "
+        f"We fitted {', '.join(firsts) + ' and ' if firsts else ''}{last} to "
+        f"{observations.n_scored:,} "
         f"observations of {observations.sample.quantity}, with bayesmove "
         f"{provenance['versions']['bayesmove']}.",
         f"All models were normalised on one support, from {support.xmin:g}{upper}, with the data "
@@ -47,15 +49,24 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
     ]
     if censored := observations.count[observations.censored].sum():
         sentences.append(f"Of the observations, {censored:,.0f} were treated as right-censored.")
-    if observations.n_angles:
-        which = (
-            "every model" if observations.angles == "fitted" else "the hidden Markov model alone"
-        )
+    if observations.zeros is not None:
+        sentences.append("Every model had a probability mass at zero.")
+    angles = observations.angles
+    if turning := [each.model for each in standings if each.model.fits_turns(angles)]:
+        laws = " or ".join(dict.fromkeys(each.turn_law(angles).description for each in turning))
+        listed = " and ".join(each.name for each in turning)
+        which = "every model" if len(turning) == len(standings) else listed
         sentences.append(
-            f"The {observations.n_angles:,} turning angles were also scored, with von Mises "
-            f"distributions centred on 0 or π fitted in {which}."
+            f"The {observations.n_angles:,} turning angles were also scored, with {laws} fitted in "
+            f"{which}."
         )
-    if observations.n_animals > 1:
+    if any(p.is_effect for each in standings for p in each.layout.parameters):
+        sentences.append(
+            f"Where parameters varied between the {observations.n_animals} animals, they were "
+            "normal on a log, logit or similar scale, with half-normal priors on their standard "
+            "deviations; any AIC is that of the marginal likelihood, by adaptive quadrature."
+        )
+    elif observations.n_animals > 1 and not any(each.model.animals for each in standings):
         sentences.append(f"Data from {observations.n_animals} animals were pooled.")
     sentences += [
         "We maximised each likelihood from several starts, and computed 95% profile-likelihood "

@@ -30,6 +30,9 @@ _CAPTIONS = {
     "95% posterior predictive range for statistics of the data (black line).",
     "states": "The most probable state of each step. State 0 has the shorter steps.",
     "profiles": "The profile likelihood over the posterior, for each parameter.",
+    "covariates": "The chance of each change of state against each covariate, with its 95% "
+    "posterior band. Other covariates are at their means.",
+    "animals": "Each animal's posterior median and 95% interval. Grey is the population's.",
     "tail": "The tail on its own, with each model's fit.",
 }
 
@@ -63,7 +66,7 @@ def _named_tables(findings: Findings) -> dict[str, tuple[pd.DataFrame, Table]]:
         "data": (by_animal, tables.animals(by_animal)),
     }
     for kind, frame in findings.on_request.items():
-        named[kind if kind == "evidence" else f"leave_out_{kind}"] = (
+        named[kind if kind in ("evidence", "groups") else f"leave_out_{kind}"] = (
             frame,
             tables.on_request(kind, frame),
         )
@@ -95,14 +98,19 @@ def _page(findings: Findings, images: Mapping[str, bytes]) -> str:
         "Scores": blocks(
             what_was_scored(observations),
             tables.scores(table),
+            *(
+                f"The figures lack the fit of {name}, whose code is not stored with a result."
+                for name, each in findings.standings.items()
+                if not each.model.has_density
+            ),
             tables.totals(table, with_angles=observations.n_angles > 0),
             *(tables.on_request(kind, frame) for kind, frame in findings.on_request.items()),
             "Other weights, and Vuong's test against the best model where the two are not nested:",
             tables.weights(table),
         )
         + shown("survival", "frequency", "weights", "gains", "states"),
-        "Parameters": blocks(tables.parameters(findings.parameters), *priors(findings))
-        + shown("profiles"),
+        "Parameters": blocks(tables.parameters(findings.shared_parameters), *priors(findings))
+        + shown("profiles", "covariates", "animals"),
         "AIC against LOO": blocks(
             "The gap is LOO's elpd minus AIC's estimate of it, loglik − K.",
             tables.contrast(findings.contrast),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bayesmove.observations.cutoff import Cutoff
 from bayesmove.observations.observations import Observations
+from bayesmove.observations.support import Support
 from bayesmove.output import tables
 from bayesmove.output.layout import Block, Bullets
 from bayesmove.scores.findings import Findings
@@ -19,7 +20,12 @@ def summary(findings: Findings, *, data_notes: bool = True) -> Iterator[Block]:
     yield tables.totals(findings.table, with_angles=observations.n_angles > 0)
     for kind, table in findings.on_request.items():
         yield tables.on_request(kind, table)
-    yield tables.parameters(findings.parameters)
+        if kind != "groups" and "failure" in table:
+            yield Bullets([f"{name}: {why}." for name, why in table["failure"].dropna().items()])
+    if len(shared := findings.shared_parameters):
+        yield tables.parameters(shared)
+    if len(shared) < len(findings.parameters):
+        yield "Each animal's own estimates are in result[name].animals(), and in parameters.csv."
     yield samplers(findings)
     yield from priors(findings)
     if findings.remarks:
@@ -64,7 +70,11 @@ def about_cutoff(cutoff: Cutoff) -> str:
 
 def what_was_scored(observations: Observations) -> str:
     support = observations.support
-    what = f"{observations.n:,} " + ("values" if observations.starts_segment is None else "lengths")
+    what = f"{observations.n_scored:,} " + (
+        "values" if observations.starts_segment is None else "lengths"
+    )
+    if observations.zeros is not None:
+        what += f" ({observations.n_zeros:,} of them zero)"
     if observations.n_angles:
         what += f" and {observations.n_angles:,} turning angles ({observations.angles})"
     if censored := observations.count[observations.censored].sum():
@@ -74,6 +84,12 @@ def what_was_scored(observations: Observations) -> str:
     parts = [what, f"xmin = {support.xmin:g}"]
     if support.xmax is not None:
         parts.append(f"xmax = {support.xmax:g}")
-    parts.append(f"bins of width {support.bin_width:g}" if support.bin_width else "continuous")
+    parts.append(resolution(support))
     left_out = "; ".join(f"{n:,} {reason}" for reason, n in observations.left_out.items())
     return f"Scored {', '.join(parts)}." + (f" Left out: {left_out}." if left_out else "")
+
+
+def resolution(support: Support) -> str:
+    if support.edges:
+        return f"{len(support.edges) - 1} bins as given"
+    return f"bins of width {support.bin_width:g}" if support.bin_width else "continuous"

@@ -152,6 +152,19 @@ def diagnostics(table: pd.DataFrame, parameter_table: pd.DataFrame) -> Table:
 
 
 def on_request(kind: str, table: pd.DataFrame) -> Table:
+    if kind == "groups":
+        rows = [
+            [f"{name} failed: {row.failure}"]
+            if pd.notna(row.failure)
+            else [
+                name,
+                significant(row.difference),
+                _interval(row.interval_low, row.interval_high, 3),
+                f"{row.p_positive:.2f}",
+            ]
+            for name, row in table.iterrows()
+        ]
+        return Table(["between groups", "difference", "95% posterior", "P(> 0)"], rows)
     if kind == "evidence":
         shares = ["bic_weight", "probability", "probability_wider"]
         rows = [

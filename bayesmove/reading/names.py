@@ -34,6 +34,8 @@ ROLES = {
     "length": ("step|steplengths?|sl|lengths?|dist|distance|stepsize",),
     "angle": ("(turn|turning|rel|relative)angles?|ta|turn", "angles?"),
     "value": ("durations?|boutdurations?|values?|step|steplengths?|lengths?",),
+    "lower": ("(bin)?(lower|low|from|left|min)(edge|bound|limit)?|binstart",),
+    "upper": ("(bin)?(upper|high|to|right|max)(edge|bound|limit)?|binend",),
     "count": ("counts?|freq|frequency|n",),
     "censored": ("(is|right)?censored",),
     "visible": ("visible",),
@@ -60,3 +62,8 @@ def matches(role: str, names: list[str]) -> list[str]:
 
 def is_recognised(name: str) -> bool:
     return any(matches(role, [name]) for role in ROLES)
+
+
+def covariates_in(models: str) -> list[str]:
+    """The columns that models' names ask for, as "hmm:~depth" does."""
+    return list(dict.fromkeys(each.strip() for each in re.findall(r":\s*~([^:,]+)", models)))

@@ -14,7 +14,7 @@ from bayesmove.reading import cells
 from bayesmove.reading.names import matches
 from bayesmove.reading.table import Table, listed
 from bayesmove.reading.times import CLOCK_LIKE, DATE_LIKE, DateOrder, read_times
-from bayesmove.tracks.fixes import Record
+from bayesmove.tracks.fixes import COVARIATE, Record
 from bayesmove.tracks.samples import changes
 
 # The pairs of columns that make a track, the most preferred first.
@@ -108,6 +108,9 @@ def _read(
             frame[role] = cells.numbers(source, raw[taken[role]], decimal)
     cells.refuse_totals(source, raw[table.names[0]], frame)
     is_used = frame.notna().any(axis=1).to_numpy()
+    for role in taken:
+        if role.startswith(COVARIATE):
+            frame[role] = cells.numbers(source, raw[taken[role]], decimal)
     frame["is_outlier"] = _outliers(source, raw[flagged])
     _check_ranges(source, frame, raw, taken)
     if "angle" in taken:
@@ -158,6 +161,8 @@ def _choose_columns(table: Table, wanted: Mapping[str, Any]) -> dict[str, str]:
     chosen["id"] = table.choose("id", wanted.get("id"))
     if (by := wanted.get("by")) and (by != "animal" or by in table.names):
         chosen["by"] = table.named("by", by)
+    for name in wanted.get("covariates") or ():
+        chosen[COVARIATE + name] = table.named("models", name)
     return {role: name for role, name in chosen.items() if name}
 
 

@@ -33,6 +33,7 @@ def read_tracks(
     time: Column = None,
     id: Column = None,
     by: Column = None,
+    covariates: str | Sequence[str] = (),
     fps: float | None = None,
     date_order: DateOrder | None = None,
     interval: float | str | None = None,
@@ -58,6 +59,7 @@ def read_tracks(
         time: Timestamps, or numbers in any unit. "none" takes rows as equally spaced.
         id: The animal. "none" takes all rows as one animal's.
         by: A column of groups, or "animal", for `Tracks.split`.
+        covariates: Numeric columns on which an HMM's switching may depend.
         fps: Frames a second, to turn frames into seconds.
         date_order: "dmy", "mdy" or "ymd", where the dates leave it open.
         interval: The time step, as a number or like "10min". By default the one that keeps
@@ -73,8 +75,16 @@ def read_tracks(
         InputError: If anything is wrong or ambiguous. The message names the way out.
     """
     schedule = Schedule(interval, tolerance, max_gap, interpolate, pool)
-    columns = {"x": x, "y": y, "lon": lon, "lat": lat, "length": length, "angle": angle}
+    columns: dict[str, Any] = {
+        "x": x,
+        "y": y,
+        "lon": lon,
+        "lat": lat,
+        "length": length,
+        "angle": angle,
+    }
     columns |= {"axis": axis, "time": time, "id": id, "by": by}
+    columns["covariates"] = [covariates] if isinstance(covariates, str) else covariates
     tables = _open(source, Format(sep, decimal, encoding, sheet))
     record = record_from(tables, columns, fps=fps, date_order=date_order, decimal=decimal)
     # Arrow would keep the memory that held the text, and NumPy cannot reuse it.
@@ -89,6 +99,8 @@ def read_values(
     column: str | None = None,
     count: str | None = None,
     censored: str | None = None,
+    lower: str | None = None,
+    upper: str | None = None,
     id: str | None = None,
     by: str | None = None,
     sep: str | None = None,
@@ -102,13 +114,13 @@ def read_values(
         column: The values, if the table leaves that open.
         count: How many times each value was seen, or "none".
         censored: True where the value is only a lower limit, or "none".
+        lower, upper: In place of values, the edges of bins. An empty `upper` is an open bin.
 
     The other arguments are those of `read_tracks`.
     """
     tables = _open(source, Format(sep, decimal, encoding, sheet))
-    return values_from(
-        tables, column=column, count=count, censored=censored, id=id, by=by, decimal=decimal
-    )
+    wanted = {"column": column, "count": count, "censored": censored, "id": id, "by": by}
+    return values_from(tables, wanted | {"lower": lower, "upper": upper}, decimal)
 
 
 def read(source: Sources, **options: Any) -> Tracks | Values:

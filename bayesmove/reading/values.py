@@ -1,6 +1,7 @@
 """Tables of lengths or durations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,10 @@ from bayesmove.reading.table import Table, listed
 from bayesmove.tracks.samples import Values
 
 
-def values_from(
-    tables: Sequence[Table],
-    *,
-    column: str | None = None,
-    count: str | None = None,
-    censored: str | None = None,
-    id: str | None = None,
-    by: str | None = None,
-    decimal: str | None = None,
-) -> Values:
+def values_from(tables: Sequence[Table], wanted: Mapping[str, Any], decimal: str | None) -> Values:
     frames, notes = [], []
     for table in tables:
-        frame, taken = _read(table, column, count, censored, id, by, decimal)
+        frame, taken = _read(table, decimal, **wanted)
         if len(tables) > 1:
             frame["animal"] = table.source
         frames.append(frame)
@@ -32,27 +24,29 @@ def values_from(
         if len(table.names) > 1:
             notes.append(f"Columns: {', '.join(f'{k} = {v}' for k, v in taken.items())}.")
     frame = pd.concat(frames)
-    return Values(
-        frame["value"],
-        frame["count"],
-        frame["censored"],
-        rows=frame.index,
-        animals=frame.get("animal"),
-        groups=frame.get("group", frame.get("animal") if by else None),
-        source=tables[0].source if len(tables) == 1 else None,
-        quantity=taken["value"] if tables[-1].has_header else "value",
-        notes=list(dict.fromkeys(notes)),
-    )
+    origin = {
+        "rows": frame.index,
+        "animals": frame.get("animal"),
+        "groups": frame.get("group", frame.get("animal") if wanted["by"] else None),
+        "source": tables[0].source if len(tables) == 1 else None,
+        "quantity": taken["value"] if tables[-1].has_header and "upper" not in frame else "value",
+        "notes": list(dict.fromkeys(notes)),
+    }
+    if "upper" in frame:
+        return Values.from_bins(frame["value"], frame["upper"], frame["count"], **origin)
+    return Values(frame["value"], frame["count"], frame["censored"], **origin)
 
 
 def _read(
     table: Table,
+    decimal: str | None,
     column: str | None,
     count: str | None,
     censored: str | None,
     id: str | None,
     by: str | None,
-    decimal: str | None,
+    lower: str | None,
+    upper: str | None,
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     chosen = {
         "count": table.choose("count", count),
@@ -60,6 +54,13 @@ def _read(
         "animal": table.choose("id", id),
         "group": table.named("by", by) if by and (by != "animal" or by in table.names) else None,
     }
+    # Columns of these names beside one of values could be anything, such as confidence limits.
+    if lower or upper or not (column or matches("value", table.names)):
+        edges = table.choose("lower", lower), table.choose("upper", upper)
+        if all(edges) and (chosen["count"] or lower or upper):
+            column, chosen["upper"] = edges
+        elif lower or upper:
+            raise InputError("Bins need both --lower and --upper. Name both columns.")
     value = table.named("column", column) if column else _value_column(table, list(chosen.values()))
     taken = {"value": value} | {
         role: name for role, name in chosen.items() if name not in (None, value)
@@ -73,8 +74,11 @@ def _read(
         )
     frame = pd.DataFrame({"value": values, "count": 1.0, "censored": 0.0}, raw.index)
     cells.refuse_totals(source, raw[table.names[0]], frame[["value"]])
+    if "upper" in taken:
+        is_open = cells.as_text(raw[taken["upper"]]).str.fullmatch(r"(?i)\+?(inf(inity)?|∞)")
+        frame["upper"] = cells.numbers(source, raw[taken["upper"]].mask(is_open), decimal)
     if "count" in taken:
-        if count is None and frame["value"].dropna().duplicated().any():
+        if count is None and "upper" not in taken and frame["value"].dropna().duplicated().any():
             raise InputError(
                 f"{source}: column {taken['count']!r} may say how often each value was seen. "
                 f"Give --count {taken['count']} if so, or --count none."

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmove.observations.observations import Observations
+from bayesmove.scores.information import weights
 from bayesmove.scores.standing import Standing
 
 _COLUMNS = ["gap", "penalty", "influence", "prior", "averaging", "reason", "explanation"]
@@ -36,6 +37,9 @@ def contrast_table(standings: Mapping[str, Standing], observations: Observations
 def _decompose(standing: Standing, observations: Observations) -> dict[str, Any]:
     if not (standing.classical and standing.bayesian):
         return {}
+    if any(each.is_effect for each in standing.layout.parameters):
+        why = "LOO predicts a step of a known animal, and AIC a new animal"
+        return {"reason": "different targets", "explanation": why}
     maximum, scores = standing.classical.maximum, standing.bayesian.scores
     count, k = observations.scored_count, standing.layout.n_free
     own = scores.lppd - scores.loo
@@ -55,7 +59,7 @@ def _decompose(standing: Standing, observations: Observations) -> dict[str, Any]
     if abs(gap) < _NOTABLE_GAP:
         reason = ""
     # A weak prior can move an estimate only where the likelihood leaves it free.
-    if reason in ("", "penalty") or (reason == "prior" and not standing.model.priors):
+    if reason in ("", "penalty") or (reason == "prior" and not standing.model.pooled.priors):
         if maximum.spare_drop < _UNNEEDED:
             reason = "not identified"
         elif maximum.on_boundary:
@@ -77,9 +81,13 @@ def _decompose(standing: Standing, observations: Observations) -> dict[str, Any]
 
 def agreement(table: pd.DataFrame, contrast: pd.DataFrame) -> str:
     """Whether the two frameworks agree on these data and, if not, why."""
-    table = table[table["aic"].notna() & table["elpd_loo"].notna()]
-    if len(table) < 2:
+    both = table[table["aic"].notna() & table["elpd_loo"].notna()]
+    if len(both) < 2:
         return ""
+    if len(both) < table["elpd_loo"].count():
+        renewed = both.assign(loo_weight=weights(both["elpd_loo"].to_numpy()))
+        return f"Among the models that have an AIC: {agreement(renewed, contrast)}"
+    table = both
     by_aic, by_loo = table["aic"].idxmin(), table["elpd_loo"].idxmax()
     shift = (table["aic_weight"] - table["loo_weight"]).abs()
     if by_aic == by_loo and shift.max() < _NOTABLE_WEIGHT:
@@ -93,7 +101,9 @@ def agreement(table: pd.DataFrame, contrast: pd.DataFrame) -> str:
     explained = contrast.loc[involved].dropna(subset="reason")
     if explained.empty:
         return f"{opening}, but only because the scores are so close."
-    name = explained["gap"].abs().idxmax()
+    name = explained["gap"].abs().fillna(np.inf).idxmax()
     gap, why = explained.loc[name, ["gap", "explanation"]]
+    if np.isnan(gap):
+        return f"{opening}. For {name}, {why}."
     direction = "higher" if gap > 0 else "lower"
     return f"{opening}. LOO scores {name} {abs(gap):,.1f} {direction} than AIC does, because {why}."

@@ -40,3 +40,13 @@ class Findings:
     observations: Observations
     standings: dict[str, Standing]
     tail: "Findings | None" = None
+
+    @property
+    def shared_parameters(self) -> pd.DataFrame:
+        """The rows of `parameters` that belong to no one animal."""
+        own = {
+            (name, label)
+            for name, each in self.standings.items()
+            for label in set(each.layout.labels) - set(each.layout.shared_labels)
+        }
+        return self.parameters[[key not in own for key in self.parameters.index]]

@@ -16,6 +16,7 @@ from bayesmove.inference.search import Surface, climb
 from bayesmove.models.base import Model, Point
 from bayesmove.models.data import Bounds
 from bayesmove.models.distribution import Distribution
+from bayesmove.models.layout import Layout
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.replicates import replicate
 from bayesmove.scores.residuals import ranks
@@ -57,12 +58,15 @@ class Goodness:
 
 
 def goodness_of_fit(
-    compiled: Compiled, values: FloatArray, observations: Observations, rng: np.random.Generator
+    layout: Layout, values: FloatArray, observations: Observations, rng: np.random.Generator
 ) -> Goodness | None:
-    """Test the lengths under the fit `values`. None if the data are too few for a test."""
-    model, point, n = compiled.model, compiled.as_point(values), observations.n
+    """Test the lengths under the fit `values`. None if the data are too few for a test.
+
+    The bootstrap needs a compiled model. Any other gets the textbook p-values.
+    """
+    model, point, n = layout.model, layout.as_point(values), observations.n
     parameters = model.length_parameters(Bounds.of(observations.support))
-    law = Distribution(model, observations.support, {p.name: point[p.name] for p in parameters})
+    law = Distribution.at(model, observations.support, point)
     cells = _Cells(law, n)
     edges = cells.edges(point)
     df = len(edges) - 2 - sum(each.n_free for each in parameters)
@@ -75,8 +79,8 @@ def goodness_of_fit(
         [chdtrc(len(edges) - 2, found[0]), min(2 * np.exp(-2 * n * distance**2), 1)]
     )
     n_replicates = 0
-    if p_values.min() > _HOPELESS and n <= _MOST_SIMULATED:
-        replicates = _bootstrap(compiled, values, observations, cells, found, rng)
+    if isinstance(layout, Compiled) and p_values.min() > _HOPELESS and n <= _MOST_SIMULATED:
+        replicates = _bootstrap(layout, values, observations, cells, found, rng)
         n_replicates = len(replicates)
         # On these scales the two statistics are close to normal.
         scales: tuple[Any, ...] = (np.cbrt, lambda distances: np.log(distances + 1e-12))
@@ -104,28 +108,31 @@ class _Cells:
     def __init__(self, law: Distribution, n: int) -> None:
         self.law = law
         self.even = np.linspace(0, 1, max(int(min(2 * n**0.4, n / _LEAST_EXPECTED)), 1) + 1)
-        self.last_values = None
-        if law.support.bin_width and not law.model.has_memory:
-            self.last_values = self._on_bin_edges(n)
+        self.ends = (
+            self._on_bin_edges(n) if law.support.is_binned and law.model.is_one_law else None
+        )
 
     def _on_bin_edges(self, n: int) -> FloatArray:
-        """The value with which each cell ends, falling. Cells that are too small are joined."""
-        values = self.law.quantile(1 - self.even[1:-1])
+        """The length at which each cell ends, falling. Cells that are too small are joined."""
+        law, support = self.law, self.law.support
+        values = law.quantile(1 - self.even[1:-1])
         # Both edges of each bin are candidates, so that a crowded bin is a cell of its own.
-        values = np.unique([values, values - self.law.support.bin_width])[::-1]
+        ends = np.unique([support.left(values), support.right(values)])[::-1]
+        ends = ends[ends <= (support.edges[-1] if support.edges else np.inf)]
+        beyond = np.nan_to_num(law.model.survival(ends, support, law.parameters))
         least, reached, kept = max(_LEAST_EXPECTED / n, self.even[1] / 2), 0.0, []
-        for value, edge in zip(values, np.exp(self.law.logsf(values)), strict=True):
+        for end, edge in zip(ends, beyond, strict=True):
             if edge - reached >= least and 1 - edge >= least:
                 reached = edge
-                kept.append(value)
+                kept.append(end)
         return np.array(kept)
 
     def edges(self, point: Point) -> FloatArray:
-        if self.last_values is None:
+        if self.ends is None:
             return self.even
-        law = self.law
-        inner = law.model.survival(self.last_values + law.support.bin_width / 2, law.support, point)
-        return np.concatenate([[0], inner, [1]])
+        return np.concatenate(
+            [[0], self.law.model.survival(self.ends, self.law.support, point), [1]]
+        )
 
     def compare(
         self, model: Model, point: Point, observations: Observations
@@ -176,7 +183,7 @@ def beyond_replicates(replicates: FloatArray, found: float) -> float:
 
 
 def _place(law: Distribution, low: float, high: float) -> str:
-    if law.model.has_memory:
+    if not law.model.is_one_law:
         return f"between percentiles {100 * low:.3g} and {100 * high:.3g} of the forecasts"
     first, last = law.quantile([low + 1e-9, high - 1e-9 * (high < 1)])
     if first == last:

@@ -12,7 +12,7 @@ from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError, InputError
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.information import sum_and_error, sum_and_serial_error, weights
-from bayesmove.scores.refits import Refitter
+from bayesmove.scores.refits import Predictor
 from bayesmove.scores.standing import Standing
 
 type Report = Callable[[str, float], None]
@@ -53,7 +53,7 @@ def holdout_table(
     standings: Mapping[str, Standing],
     observations: Observations,
     folds: dict[str, FloatArray],
-    refitter: Callable[[Standing], Refitter],
+    refitter: Callable[[Standing], Predictor],
     report: Report,
 ) -> pd.DataFrame:
     """A row for each model, best first, and a column of elpd for each fold if there are several."""
@@ -86,3 +86,26 @@ def holdout_table(
     table["failure"] = pd.Series(failures, dtype="str")
     by_fold = pd.DataFrame(scores, [f"elpd[{name}]" for name in folds]).T
     return table.join(by_fold) if len(folds) > 1 else table
+
+
+def animal_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
+    """LOO by animal and model. AIC divides among animals only where each was fitted alone."""
+    frames = {}
+    for animal, count in animal_folds(observations).items():
+        rows = {}
+        for name, each in standings.items():
+            if each.bayesian and each.classical:
+                is_alone = not each.layout.shared_labels
+                size = each.layout.n_free / len(each.model.animals) if is_alone else np.nan
+                rows[name] = count @ each.pointwise.loo, 2 * (size - count @ each.classical.terms)
+        own = pd.DataFrame.from_dict(rows, "index", float, ["loo", "aic"])
+        frames[animal] = pd.DataFrame(
+            {
+                "n": int(count @ (observations.has_length | observations.is_zero)),
+                "delta_aic": own["aic"] - own["aic"].min(),
+                "aic_weight": weights(-own["aic"].to_numpy() / 2),
+                "delta_loo": own["loo"] - own["loo"].max(),
+                "loo_weight": weights(own["loo"].to_numpy()),
+            }
+        ).sort_values("delta_loo", ascending=False)
+    return pd.concat(frames, names=["animal", "model"])

@@ -44,7 +44,9 @@ def stance(ranking: Ranking, standings: Mapping[str, Standing]) -> Stance:
     if in_range[chosen] < _PROBABLE:
         return Stance("undecided", f"the exponent of {chosen} may lie outside 1 < μ ≤ 3")
     shown = "> 0.99" if in_range[chosen] > 0.99 else f"= {in_range[chosen]:.2f}"
-    return Stance("supported", f"{chosen} is the choice and fits, with P(1 < μ ≤ 3) {shown}")
+    where = " in its power-law component" * bool(standings[chosen].model.pooled.parts)
+    why = f"{chosen} is the choice and fits, with P(1 < μ ≤ 3) {shown}{where}"
+    return Stance("supported", why)
 
 
 def coverage(tail: Observations) -> str:
@@ -56,17 +58,23 @@ def coverage(tail: Observations) -> str:
 
 
 def judge(
-    findings: list[tuple[str, Stance]], look_alike: str | None, missing: str | None
+    findings: list[tuple[str, Stance]],
+    look_alike: str | None,
+    missing: str | None,
+    is_pooling: bool,
 ) -> tuple[Levy, str]:
     """Combine each range's stance, whose name opens a sentence.
 
     Args:
         look_alike: A model with no power law that fits the whole range, if only a tail supports.
         missing: Why there is no comparison of tails, if there should have been one.
+        is_pooling: Whether differences between animals account for the heavy tail.
     """
-    if look_alike:
+    if look_alike or is_pooling:
         doubt = (
-            f"a power law fits, but may be a look-alike, since {look_alike} is not ruled out "
+            "a power law fits, but only because animals that differ are pooled"
+            if is_pooling
+            else f"a power law fits, but may be a look-alike, since {look_alike} is not ruled out "
             "over the whole range"
         )
         findings = [
@@ -87,12 +95,17 @@ def judge(
 
 def turns(standings: Mapping[str, Standing], observations: Observations) -> str:
     """Whether the turns are uniform, judged by the best Lévy candidate."""
-    candidates = [each for each in standings.values() if each.model.levy_exponent and each.bayesian]
-    if observations.angles != "fitted" or not candidates:
-        return "Whether turns are uniform, as a Lévy walk's are, was not tested."
-    kappa = candidates[0].draws[candidates[0].model.turn_parameter().name]
-    low, high = np.quantile(kappa, [0.025, 0.975])
-    interval = f"(kappa {low:.2g} to {high:.2g})"
-    if low <= 0 <= high:
-        return f"The turns are consistent with uniform {interval}, as a Lévy walk's are."
-    return f"But the turns are not uniform {interval}, as a Lévy walk's would be."
+    for each in standings.values():
+        names = [p.name for p in each.model.turn_law(observations.angles).parameters]
+        is_single = not each.model.pooled.parts
+        if each.model.levy_exponent and is_single and set(names) <= set(each.draws):
+            # Together the intervals hold 95%.
+            tail = 0.025 / len(names)
+            limits = {name: np.quantile(each.draws[name], [tail, 1 - tail]) for name in names}
+            shown = ", ".join(
+                f"{name} {low:.2g} to {high:.2g}" for name, (low, high) in limits.items()
+            )
+            if all(low <= 0 <= high for low, high in limits.values()):
+                return f"The turns are consistent with uniform ({shown}), as a Lévy walk's are."
+            return f"But the turns are not uniform ({shown}), as a Lévy walk's would be."
+    return "Whether turns are uniform, as a Lévy walk's are, was not tested."

@@ -76,7 +76,8 @@ def _statistics(observations: Observations) -> dict[str, float]:
 def _longest(model: Model, draws: Point, observations: Observations) -> Check:
     """The longest of n lengths has the distribution F(x)^n, so no simulation is needed."""
     support, tally = observations.support, Tally.of(observations)
-    longest, half, watched = tally.values[-1], support.bin_width / 2, tally.still_watched()
+    longest, watched = tally.values[-1], tally.still_watched()
+    ends = np.array([support.left(longest), support.right(longest)])
 
     def none_reach(edges: FloatArray, still_watched: FloatArray) -> FloatArray:
         inside = np.clip(edges, support.lower, support.upper)
@@ -85,9 +86,9 @@ def _longest(model: Model, draws: Point, observations: Observations) -> Check:
             logs = np.log1p(-np.minimum(survival * still_watched, 1))
         return np.exp(observations.n * logs).mean(axis=0)
 
-    shorter, no_longer = none_reach(longest + np.array([-half, half]), watched[-2:])
+    shorter, no_longer = none_reach(ends, watched[-2:])
     # A bound taken from the data is met by construction.
-    p_value = min(2 * no_longer, 1 if longest == support.xmax else 2 * (1 - shorter), 1)
+    p_value = min(2 * no_longer, 1 if ends[1] >= support.upper else 2 * (1 - shorter), 1)
     # Dense near the longest length, and reaching from e^-18 to e^200 times it.
     multiples = np.exp(np.sinh(np.linspace(-4.3, 6.7, 100)) / 2)
     grid = support.lower + (longest - support.lower) * multiples

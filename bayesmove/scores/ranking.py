@@ -33,5 +33,9 @@ def tied_models(table: pd.DataFrame) -> list[str]:
 
 def rank(table: pd.DataFrame, standings: Mapping[str, Standing]) -> Ranking:
     tied = tied_models(table)
-    simplest = (a for a in tied if all(a == b or a in standings[b].model.contains for b in tied))
+    simplest = (
+        a
+        for a in tied
+        if all(a == b or standings[b].model.contains(standings[a].model) for b in tied)
+    )
     return Ranking(tied, next(simplest, None))

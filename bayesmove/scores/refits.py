@@ -6,8 +6,9 @@ appreciable only where the refit has no draws.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -27,6 +28,18 @@ _REFIT_DRAWS = 400
 _FRESH_STARTS = 6
 
 
+class Predictor(Protocol):
+    """What the scores that need refits ask of any model. `Refitter` says what each gives."""
+
+    @property
+    def rng(self) -> np.random.Generator: ...
+
+    @property
+    def evidence(self) -> tuple[float, float]: ...
+
+    def predict(self, held_out: FloatArray) -> float: ...
+
+
 @dataclass(frozen=True)
 class Refitter:
     """Refits of one model. `chains` and `peaks` are from its fit to all the data."""
@@ -40,7 +53,7 @@ class Refitter:
 
     def predict(self, held_out: FloatArray) -> float:
         """log p(held out | the rest), given how many observations of each row are held out."""
-        rest = self._without(held_out)
+        rest = self.observations.without(held_out)
         return self._refit(self.compiled.posterior(Data.of(rest)), rest)[0]
 
     def correct(self, scores: Pointwise, most: int, report: Callable[[float], None]) -> None:
@@ -49,7 +62,7 @@ class Refitter:
         rows = rows[np.argsort(-scores.pareto_k[rows], kind="stable")][:most]
         for done, row in enumerate(rows.tolist()):
             report(done / len(rows))
-            rest = self._without(np.arange(len(scores.loo)) == row)
+            rest = self.observations.without(np.arange(len(scores.loo)) == row)
             try:
                 loo, draws = self._refit(self._without_term(row, rest), rest)
             except FitError:
@@ -91,16 +104,6 @@ class Refitter:
             check=Surface(compiled, self.observations).refuse_collapsed,
         )
         return self.evidence[0] - log_evidence(density, chains, self.rng)[0], chains.flat
-
-    def _without(self, held_out: np.ndarray) -> Observations:
-        whole = self.observations
-        is_gone = held_out >= whole.count
-        return replace(
-            whole,
-            length=np.where(is_gone, np.nan, whole.length),
-            angle=np.where(is_gone, np.nan, whole.angle),
-            count=np.where(is_gone, 1, whole.count - held_out),
-        )
 
     def _without_term(self, row: int, rest: Observations) -> Posterior:
         if not self.compiled.model.has_memory:

@@ -17,9 +17,11 @@ def remarks(standing: Standing, parameters: pd.DataFrame, observations: Observat
         found.append(f"failed: {standing.failure}.")
     if standing.classical:
         maximum = standing.classical.maximum
+        if maximum.absent:
+            found.append(f"no AIC: {maximum.absent}. Its curves are drawn at the posterior mode.")
         if maximum.on_boundary:
             found.append(
-                f"the maximum is on a boundary ({', '.join(maximum.on_boundary)}), where AIC's "
+                f"the maximum is on a boundary ({_some(maximum.on_boundary)}), where AIC's "
                 "penalty and the profile intervals are only approximate."
             )
         if maximum.collapsed_loglik is not None:
@@ -40,7 +42,7 @@ def remarks(standing: Standing, parameters: pd.DataFrame, observations: Observat
                 f"high: {_named(scores.unreliable, scores, observations)}."
             )
     is_sensitive = parameters["prior_sensitivity"] > SENSITIVE
-    is_informed = parameters["likelihood_sensitivity"] > SENSITIVE
+    is_informed = ~(parameters["likelihood_sensitivity"] <= SENSITIVE)
     for which, text in (
         (is_sensitive & is_informed, "the prior has a say, beside the data, in"),
         (is_sensitive & ~is_informed, "the prior, more than the data, decides"),
@@ -57,3 +59,7 @@ def _named(chosen: np.ndarray, scores: Pointwise, observations: Observations) ->
     if len(rows) > _MOST_NAMED:
         places.append(f"and {len(rows) - _MOST_NAMED:,} more")
     return "; ".join(places)
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(labels[:8]) + f" and {len(labels) - 8:,} more" * (len(labels) > 8)

@@ -38,10 +38,10 @@ class Ranks:
 
 def ranks(model: Model, point: Point, observations: Observations) -> Ranks:
     support, scored = observations.support, observations.has_length
-    left = np.where(scored, observations.length, support.xmin) - support.bin_width / 2
-    high = low = model.forecast_survival(left, point, observations)
-    if support.bin_width:
-        right = np.minimum(left + support.bin_width, support.upper)
+    values = np.where(scored, observations.length, support.xmin)
+    high = low = model.forecast_survival(support.left(values), point, observations)
+    if support.is_binned:
+        right = np.minimum(support.right(values), support.upper)
         low = model.forecast_survival(right, point, observations)
     low = np.where(observations.censored, 0.0, low)
     # At the upper bound the survival is 0, whose logarithm a mixture cannot add up.

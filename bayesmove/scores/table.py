@@ -1,6 +1,6 @@
 """The table of models and the table of parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from bayesmove.arrays import FloatArray
-from bayesmove.observations.observations import Observations
+from bayesmove.observations.observations import Angles, Observations
 from bayesmove.scores.goodness import LEVEL_OF_EACH
 from bayesmove.scores.information import (
     bootstrap_weights,
@@ -21,6 +21,7 @@ from bayesmove.scores.information import (
 )
 from bayesmove.scores.sensitivity import power_sensitivity
 from bayesmove.scores.standing import Bayesian, Classical, Standing
+from bayesmove.tracks.geometry import wrapped
 
 _COLUMNS = """
     loglik n_parameters aic delta_aic aic_weight aicc aicc_weight bic bic_weight
@@ -29,10 +30,15 @@ _COLUMNS = """
     loglik_lengths loglik_angles elpd_loo_lengths elpd_loo_angles
     vuong_z vuong_p_value fits g_statistic g_df g_p_value ks_distance ks_p_value
     max_pareto_k n_refitted n_high_pareto_k loo_allowance
-    sampler ess ess_tail r_hat divergences sampler_runs sampler_pareto_k failure
+    sampler ess ess_tail r_hat divergences sampler_runs sampler_pareto_k why_no_aic failure
 """.split()  # noqa: SIM905
 _WHOLE = ("n_parameters", "g_df", "n_refitted", "n_high_pareto_k", "divergences", "sampler_runs")
-_KINDS = dict.fromkeys(_WHOLE, "Int64") | {"sampler": "str", "failure": "str", "fits": "boolean"}
+_KINDS = dict.fromkeys(_WHOLE, "Int64") | {
+    "sampler": "str",
+    "why_no_aic": "str",
+    "failure": "str",
+    "fits": "boolean",
+}
 
 
 def model_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
@@ -102,8 +108,10 @@ def vuong(first: Standing, second: Standing, observations: Observations) -> tupl
     a, b = first.model, second.model
     if (
         not (first.classical and second.classical)
-        or a.name in {b.name, *b.contains}
-        or b.name in a.contains
+        or a.name == b.name
+        or a.contains(b)
+        or b.contains(a)
+        or np.isnan(first.classical.terms + second.classical.terms).any()
     ):
         return np.nan, np.nan
     total, error = _paired(first.classical.terms - second.classical.terms, observations)
@@ -137,7 +145,11 @@ def _classical(fit: Classical, n_parameters: int, observations: Observations) ->
     row = {"loglik": loglik, "loglik_lengths": lengths, "loglik_angles": loglik - lengths}
     if test := fit.goodness:
         row |= {name: value for name, value in asdict(test).items() if name in _COLUMNS}
-    return row | criteria(loglik, n_parameters, observations.n)._asdict()
+    return (
+        row
+        | criteria(loglik, n_parameters, observations.n_scored)._asdict()
+        | {"why_no_aic": fit.maximum.absent}
+    )
 
 
 def _bayesian(fit: Bayesian, count: FloatArray) -> dict[str, Any]:
@@ -169,7 +181,7 @@ def _bayesian(fit: Bayesian, count: FloatArray) -> dict[str, Any]:
     }
 
 
-def parameter_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
+def parameter_table(standings: Mapping[str, Standing], angles: Angles) -> pd.DataFrame:
     """A row for each number: the MLE and its profile interval, then the posterior's summary."""
     frames = {}
     for name, each in standings.items():
@@ -189,10 +201,46 @@ def parameter_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
             draws = each.bayesian.chains.flat
             frame["mean"], frame["sd"] = draws.mean(axis=0), draws.std(axis=0, ddof=1)
             frame[["interval_low", "interval_high"]] = np.quantile(draws, [0.025, 0.975], axis=0).T
-            frame["prior_sensitivity"] = power_sensitivity(draws, each.bayesian.log_prior)
-            frame["likelihood_sensitivity"] = power_sensitivity(
-                draws, each.pointwise.loglik_by_draw
-            )
+            shared = frame.index.isin(each.layout.shared_labels)
+            if shared.any():
+                for kind, logs in (
+                    ("prior", each.bayesian.log_prior),
+                    ("likelihood", each.pointwise.loglik_by_draw),
+                ):
+                    frame.loc[shared, f"{kind}_sensitivity"] = power_sensitivity(
+                        draws[:, shared], logs
+                    )
+            if any(p.is_effect for p in each.layout.parameters):
+                # The data act on a population through its animals, which this would not see.
+                frame["likelihood_sensitivity"] = np.nan
         frame["prior"] = [p.prior.text for p in each.layout.parameters for _ in p.labels]
-        frames[name] = frame
+        frames[name] = pd.concat([frame, *_derived(each, angles, frame)])
     return pd.concat(frames, names=["model", "parameter"])
+
+
+def _derived(standing: Standing, angles: Angles, frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Rows for the mean turn and its concentration, which have no profile intervals."""
+    model, layout = standing.model, standing.layout
+    if not (standing.classical and (values := model.turn_values(standing.draws, angles))):
+        return
+    law, estimate = model.turn_law(angles), layout.as_point(standing.classical.maximum.estimates)
+    source = next(each for each in layout.parameters if each.name == law.parameters[0].name)
+    at_maximum = law.derived(*model.turn_values(estimate, angles))
+    for name, draws in law.derived(*values).items():
+        draws, best = draws.reshape(len(draws), -1), np.ravel(at_maximum[name])
+        if name == "mean_turn":
+            # Angles are taken within half a turn of their circular mean, so limits may pass ±π.
+            middle = np.angle(np.exp(1j * draws).sum(axis=0))
+            draws, best = (middle + wrapped(each - middle) for each in (draws, best))
+        low, high = np.quantile(draws, [0.025, 0.975], axis=0)
+        yield (
+            frame.loc[source.labels, ["on_boundary", "prior"]]
+            .set_axis([label.replace(source.name, name) for label in source.labels])
+            .assign(
+                mle=best,
+                mean=draws.mean(axis=0),
+                sd=draws.std(axis=0, ddof=1),
+                interval_low=low,
+                interval_high=high,
+            )
+        )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bayesmove.models.data import Data
+from bayesmove.models.base import Model
 from bayesmove.observations.observations import Observations
+from bayesmove.scores.animals import AnimalEffects
 from bayesmove.scores.contrast import agreement
 from bayesmove.scores.levy import Levy, turns
 from bayesmove.scores.ranking import rank
@@ -23,7 +24,7 @@ class Verdict:
         tied_with: The other models that tie; all that tie when `model` is None.
         fits: Whether that model, or the best of the tied, passes every check. None if untested.
         levy: Whether the lengths are those of a Lévy walk.
-        explained_by: Always None: differences between animals are not tested.
+        explained_by: "animals" if differences between them account for the pooled result.
     """
 
     model: str | None
@@ -43,6 +44,7 @@ def reach_verdict(
     standings: Mapping[str, Standing],
     observations: Observations,
     levy: tuple[Levy, str],
+    animals: AnimalEffects | None,
 ) -> Verdict:
     tied, chosen = rank(table, standings)
     failed = [name for name, each in standings.items() if each.failure]
@@ -54,18 +56,42 @@ def reach_verdict(
     if failed:
         sentences.append(f"Missing from this ranking, because the fit failed: {_listed(failed)}.")
     sentences.append(_absolute_fit(leader))
-    if chosen and leader.model.has_memory:
+    if chosen and leader.model.has_memory and not (animals and animals.explain_runs):
         sentences.append(_switching(table, standings, leader, observations))
     sentences.append(levy[1])
     if levy[0] == "supported":
         sentences.append(turns(standings, observations))
+    cause = explained_by(leader.model, animals, levy[0])
     if observations.n_animals > 1:
-        sentences.append(
-            f"The {observations.n_animals} animals are pooled. Differences between them can look "
-            "like a heavy tail or like switching, and were not tested."
-        )
+        sentences.append(_about_animals(leader.model, animals, observations.n_animals, cause))
     others = [name for name in tied if name != chosen]
-    return Verdict(chosen, others, leader.fits, levy[0], None, " ".join(filter(None, sentences)))
+    return Verdict(chosen, others, leader.fits, levy[0], cause, " ".join(filter(None, sentences)))
+
+
+def explained_by(leader: Model | None, animals: AnimalEffects | None, levy: Levy) -> str | None:
+    if leader is None or animals is None or levy == "supported":
+        return None
+    is_explained = animals.explain_runs if leader.has_memory else animals.explain_heavy_tail
+    return "animals" if is_explained else None
+
+
+def _about_animals(leader: Model, animals: AnimalEffects | None, n: int, cause: str | None) -> str:
+    if animals is None:
+        return f"The {n} animals have too few lengths each to test whether they differ."
+    patterns = {
+        "the heavy tail": animals.explain_heavy_tail,
+        "the runs of like steps": animals.explain_runs and leader.has_memory,
+    }
+    advice = "" if leader.animals else " Compare them with partial pooling."
+    if explained := [name for name, holds in patterns.items() if holds]:
+        claims = " So neither a Lévy walk nor switching is claimed." if cause else ""
+        return (
+            f"Differences between the {n} animals account for {_listed(explained)}: single "
+            f"animals show no such thing.{claims}{advice}"
+        )
+    if animals.differ:
+        return f"The {n} animals may differ, but that alone does not explain this result."
+    return f"A test finds no difference between the {n} animals."
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -125,16 +151,10 @@ def _switching(
     observations: Observations,
 ) -> str:
     """Only the gap to the same model without memory is evidence of switching."""
-    data = Data.of(observations, slice(1))
-    twins = [
-        name
-        for name, each in standings.items()
-        if each.bayesian
-        and name in leader.model.contains
-        and each.model.ordered_by == leader.model.ordered_by
-        and each.model.fits_turns(data) == leader.model.fits_turns(data)
-    ]
-    if not twins:
+    model, angles = leader.model, observations.angles
+    twin = standings.get(name := model.without_memory.name)
+    is_fair = twin and twin.bayesian and twin.model.fits_turns(angles) == model.fits_turns(angles)
+    if not is_fair:
         return (
             "This is no evidence of switching between states, which takes a comparison with the "
             "same model without memory, turns included."
@@ -145,6 +165,6 @@ def _switching(
         else "though these states may not describe them"
     )
     return (
-        f"Its lead of {_lead(table, twins[0])} over {twins[0]}, the same model without memory, "
-        f"shows that steps come in runs, {meaning}."
+        f"Its lead of {_lead(table, name)} over {name}, the same model without memory, shows that "
+        f"steps come in runs, {meaning}."
     )

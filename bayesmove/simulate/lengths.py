@@ -1,5 +1,7 @@
 """Inverse survival functions, which turn uniform numbers into step lengths."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,7 +9,7 @@ from bayesmove.arrays import FloatArray
 
 
 def exponential_lengths(
-    survival: FloatArray, rate: ArrayLike, lower: float = 0.0, upper: float = np.inf
+    survival: FloatArray, rate: ArrayLike, lower: float = 0.0, upper: Any = np.inf
 ) -> FloatArray:
     """The x with P(X > x) = `survival`, for a density ∝ exp(-rate x) between the bounds."""
     rate = np.asarray(rate, np.float64)

@@ -1,19 +1,33 @@
 """The hidden phases of a composite walk."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numba import njit
 
-from bayesmove.arrays import BoolArray, IntArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
 
 
-def two_phases(switch: Sequence[float], restarts: BoolArray, rng: np.random.Generator) -> IntArray:
-    """A chain that leaves state i with probability `switch[i]`, and is stationary at `restarts`."""
-    chance = rng.random(len(restarts))
-    stationary = chance < switch[0] / (switch[0] + switch[1])
-    from_0 = np.where(restarts, stationary, chance < switch[0])
-    from_1 = np.where(restarts, stationary, chance >= switch[1])
-    # Each step keeps the state, flips it, or sets it whatever it was; so no loop is needed.
-    flips = np.cumsum(from_0 & ~from_1)
-    last_set = np.maximum.accumulate(np.where(from_0 == from_1, np.arange(len(chance)), 0))
-    return (from_0[last_set] + flips - flips[last_set]) % 2
+def draw_phases(
+    transitions: FloatArray, start: FloatArray, restarts: BoolArray, rng: np.random.Generator
+) -> IntArray:
+    """A Markov chain, drawn from `start` at `restarts`. A third axis has a matrix for each step."""
+    return _follow(
+        np.atleast_3d(transitions).copy(), start.copy(), restarts, rng.random(len(restarts))
+    )
+
+
+@njit(cache=True)
+def _follow(
+    transitions: FloatArray, start: FloatArray, restarts: BoolArray, chances: FloatArray
+) -> IntArray:
+    phases = np.zeros(len(chances), np.int64)
+    for t, chance in enumerate(chances):
+        is_first = t == 0 or restarts[t]
+        before = phases[t] = 0 if is_first else phases[t - 1]
+        row = start if is_first else transitions[before, :, (t - 1) % transitions.shape[2]]
+        for state in range(len(start)):
+            if state != before:
+                chance -= row[state]
+                if chance < 0:
+                    phases[t] = state
+                    break
+    return phases

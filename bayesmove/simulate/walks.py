@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayesmove.arrays import FloatArray, IntArray
 from bayesmove.errors import InputError
 from bayesmove.simulate.lengths import power_law_lengths
-from bayesmove.simulate.phases import two_phases
+from bayesmove.simulate.phases import draw_phases
 
 type Rng = np.random.Generator
 
@@ -31,7 +31,9 @@ def composite_crw(
     switch: Sequence[float] = (0.01, 0.01),
 ) -> Path:
     """Two phases, each with exponential steps and von Mises turns. The start is stationary."""
-    phase = two_phases(switch, np.arange(n_steps) == 0, rng)
+    leaving = np.array(switch, float)
+    transitions = np.eye(2) + leaving[:, None] * np.array([[-1, 1], [1, -1]])
+    phase = draw_phases(transitions, leaving[::-1] / leaving.sum(), np.arange(n_steps) == 0, rng)
     return _path(rng.exponential(np.take(mean, phase)), np.take(kappa, phase), rng)
 
 

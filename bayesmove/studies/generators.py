@@ -1,20 +1,23 @@
 """Where a study's synthetic data come from: a walk, or a model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesmove.comparison.options import Options
+from bayesmove.comparison.partial import Hierarchy
 from bayesmove.errors import InputError, require_whole
 from bayesmove.models.base import Model
 from bayesmove.models.data import Data
 from bayesmove.models.distribution import checked_parameter
 from bayesmove.models.layout import Layout
+from bayesmove.models.pooling import ByAnimal
 from bayesmove.models.priors import with_priors
 from bayesmove.observations.observations import CONDITIONED, Observations
 from bayesmove.observations.select import select
+from bayesmove.reading.names import covariates_in
 from bayesmove.reading.read import read_tracks
 from bayesmove.scores.replicates import replicate
 from bayesmove.simulate.observe import described, simulate_walk
@@ -93,12 +96,16 @@ class ModelGenerator:
                 "A model as generator needs a number for xmin in [compare], and for scale too if "
                 "its parameters are drawn from the priors."
             )
-        self._values(self._layout(self._design(20, options), options), options)
+        design = self._design(20, options)
+        self._values(self._layout(design, options), design, options)
 
     def draw(self, cell: Cell, options: Options) -> tuple[Steps | Values, Truth]:
         design = self._design(cell["steps"], options)
         layout = self._layout(design, options)
-        values, rng = self._values(layout, options), np.random.default_rng([options.seed, 1])
+        values, rng = (
+            self._values(layout, design, options),
+            np.random.default_rng([options.seed, 1]),
+        )
         sample = as_sample(replicate(layout.model, layout.as_point(values), design, rng))
         truth = Truth(self.model.name, dict(zip(layout.labels, values, strict=True)))
         if cell.get("subsample", 1) == cell.get("turn_cosine", 1) == 1 and "speed" not in cell:
@@ -114,46 +121,64 @@ class ModelGenerator:
         span = options.xmax - lower if isinstance(options.xmax, int | float) else 1 + lower
         shares = np.resize([0.1, 0.9], size)
         names = np.repeat([f"synthetic-{i + 1}" for i in range(self.animals)], n_steps)
-        width = options.bin_width or 0
+        width, rng = options.bin_width or 0, np.random.default_rng([options.seed, 2])
+        covariates = {name: rng.normal(size=size) for name in covariates_in(self.model.name)}
         return select(
-            Steps(lower + max(span, 2 * width) * shares, shares, animals=names),
+            Steps(
+                lower + max(span, 2 * width) * shares, shares, animals=names, covariates=covariates
+            ),
             xmin=lower,
             xmax=None if options.xmax == "max" else options.xmax,
             bin_width=width,
+            angles=options.angles,
             scale=options.scale,
+            zero_mass=options.zero_mass,
         )
 
     def _layout(self, design: Observations, options: Options) -> Layout:
-        data = Data.of(replace(design, angles=options.angles), slice(1))
+        data = Data.of(design, slice(1))
         own = {
-            name: each for name, each in (options.priors or {}).items() if name == self.model.name
+            name: each
+            for name, each in (options.priors or {}).items()
+            if name == self.model.pooled.name
         }
-        (model,) = with_priors([self.model], own, data)
+        (model,) = with_priors([self.model.for_data(design)], own, data)
         return Layout(model, model.parameters(data))
 
-    def _values(self, layout: Layout, options: Options) -> np.ndarray:
+    def _values(self, layout: Layout, design: Observations, options: Options) -> np.ndarray:
+        rng, model = np.random.default_rng([options.seed, 0]), layout.model
+        shared = [each for each in layout.parameters if not each.is_effect]
         if not self.given:
-            return layout.draw_prior(options.scale or 1, np.random.default_rng([options.seed, 0]))
-        names = [each.name for each in layout.parameters]
-        if set(names) != set(self.given):
-            raise InputError(f"{self.model.name} takes all of {', '.join(names)}, or none.")
-        point = {p.name: checked_parameter(p, self.given[p.name]) for p in layout.parameters}
+            point = Layout(model, shared).draw_prior(options.scale or 1, rng)
+        elif {each.name for each in shared} == set(self.given):
+            point = {each.name: checked_parameter(each, self.given[each.name]) for each in shared}
+        else:
+            names = ", ".join(each.name for each in shared)
+            raise InputError(f"{model.name} takes all of {names}, or none.")
+        if isinstance(model, ByAnimal) and model.is_partial:
+            return Hierarchy(model, design).with_new_animals(point, rng)
         return layout.relabel(layout.as_values(point))
 
 
 def as_sample(synthetic: Observations) -> Steps | Values:
     """Replicated observations as data, with any value on which the real ones were conditioned."""
-    support, sample = synthetic.support, synthetic.sample
-    if synthetic.starts_segment is None:
-        n_first = synthetic.left_out.get(CONDITIONED, 0)
-        return Values(
-            np.append(synthetic.length, support.xmin),
-            np.append(synthetic.count, n_first),
-            np.append(synthetic.censored, False),
+    support, sample, index = synthetic.support, synthetic.sample, synthetic.index
+    lengths = np.where(synthetic.is_zero, 0, synthetic.length)
+    animals = sample.animals if sample.animals is None or synthetic.n_animals > 1 else None
+    if synthetic.starts_segment is not None:
+        return Steps(
+            np.where(synthetic.fate[index] == CONDITIONED, support.xmin, lengths),
+            synthetic.angle,
+            np.cumsum(synthetic.starts_segment),
+            animals=None if animals is None else animals[index],
+            covariates={name: each[index] for name, each in sample.covariates.items()},
         )
-    return Steps(
-        np.where(synthetic.fate[synthetic.index] == CONDITIONED, support.xmin, synthetic.length),
-        synthetic.angle,
-        np.cumsum(synthetic.starts_segment),
-        animals=None if sample.animals is None else sample.animals[synthetic.index],
+    count = np.append(synthetic.count, synthetic.left_out.get(CONDITIONED, 0))
+    found = Values(
+        np.append(lengths, support.xmin),
+        count,
+        np.append(synthetic.censored, False),
+        animals=None if animals is None else animals[np.append(index, index[0])],
     )
+    found.edges = support.edges
+    return found

@@ -25,6 +25,7 @@ def picks(table: pd.DataFrame, among: Iterable[str] | None = None) -> pd.DataFra
         found[criterion] = best["model"].reindex(found.index).fillna(FAILED)
     if among is None:
         found["verdict"] = tasks["verdict"].fillna(CANNOT_TELL).mask(found["loo"] == FAILED, FAILED)
+        found["explained_by"] = tasks["explained_by"]
         found["levy"] = tasks["levy"].mask(tasks["model"].isna(), FAILED)
     return found
 

@@ -10,8 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesmove.comparison.options import Options
+from bayesmove.comparison.partial import Hierarchy
 from bayesmove.errors import InputError
 from bayesmove.models.base import Model, Point
+from bayesmove.models.pooling import ByAnimal
 from bayesmove.observations.observations import Observations
 from bayesmove.output.layout import Block, Table
 from bayesmove.scores.findings import Findings
@@ -50,7 +52,7 @@ def recovery(
 
     `out`, `workers`, `scheduler` and `progress` are as for `study`.
     """
-    observations, standings = result.observations, result.standings
+    observations, standings = result.observations.animals_apart(), result.standings
     fitted = {
         name: (each.model, each.layout.as_point(each.classical.maximum.values))
         for name, each in standings.items()
@@ -64,7 +66,9 @@ def recovery(
             each.prior.distribution(each.shape)
     given = result.provenance["options"] | {"bootstrap": 0, "seed": seed}
     given |= {"models": [each.model for each in standings.values()]}
-    given["bin_width"] = observations.support.bin_width
+    given |= {"pooling": "complete", "bin_width": None}
+    if not observations.support.edges:
+        given["bin_width"] = observations.support.bin_width
     if given["xmin"] == "auto":
         given["xmin"] = observations.support.xmin
     options = Options.of(given)
@@ -94,7 +98,11 @@ class _Trials:
         cell = self.cells[number]
         options = replace(self.options, seed=task_seed(self.options.seed, cell, repeat))
         rng = np.random.default_rng([options.seed, 1])
-        synthetic = simulated(*self.fitted[cell["truth"]], self.observations, cell["steps"], rng)
+        model, point = self.fitted[cell["truth"]]
+        if isinstance(model, ByAnimal) and model.is_partial:
+            hierarchy = Hierarchy(model, self.observations)
+            point = hierarchy.layout.as_point(hierarchy.with_new_animals(point, rng))
+        synthetic = simulated(model, point, self.observations, cell["steps"], rng)
         return trial(as_sample(synthetic), options, Truth(), "leader")
 
 
@@ -103,7 +111,7 @@ def simulated(
 ) -> Observations:
     design, sample = _resized(observations, n, rng), observations.sample
     if not (isinstance(sample, Steps) and sample.turn_rule and design.starts_segment is not None):
-        return replicate(model, point, design, rng)
+        return replicate(model, point, design, rng, by_animal=design.n_animals > 1)
     lengths = _between_turns(model, point, design, *sample.turn_rule, rng)
     return replace(design, length=np.where(design.has_length, lengths, np.nan))
 
@@ -113,10 +121,17 @@ def _resized(observations: Observations, n: int, rng: np.random.Generator) -> Ob
     if n == observations.n:
         return observations
     if observations.starts_segment is None:
-        count = rng.multinomial(n, observations.count / observations.n).astype(float)
+        count = rng.multinomial(n, observations.count / observations.count.sum()).astype(float)
         return replace(observations, count=count).rows(np.flatnonzero(count))
-    rows = np.tile(np.arange(len(observations.length)), n // observations.n + 1)
-    return observations.rows(rows[: np.searchsorted(observations.has_length[rows].cumsum(), n) + 1])
+    # Each animal's track is cut or repeated by the same factor, so that all of them stay.
+    parts, reached, so_far = [], 0, 0
+    for own in observations.animal_rows.values():
+        so_far += int(observations.has_length[own].sum())
+        wanted = round(so_far * n / observations.n) - reached
+        rows = np.tile(own, n // observations.n + 1)
+        parts.append(rows[: np.searchsorted(observations.has_length[rows].cumsum(), wanted) + 1])
+        reached += int(observations.has_length[parts[-1]].sum())
+    return observations.rows(np.concatenate(parts))
 
 
 def _between_turns(
@@ -129,10 +144,9 @@ def _between_turns(
 ) -> np.ndarray:
     """Flights with uniform turns, joined wherever turn identification would miss the turn."""
     n, lengths = len(design.length), np.empty(0)
-    restarts = np.arange(3 * n + 50) == 0
     while len(lengths) < n:
-        flights = model.simulate(point, design.support, restarts, rng)[0]
-        heading = rng.uniform(-np.pi, np.pi, len(flights))
+        flights = np.concatenate([model.simulate(point, design, rng)[0] for _ in range(4)])
+        heading, restarts = rng.uniform(-np.pi, np.pi, len(flights)), np.arange(len(flights)) == 0
         turns = np.flatnonzero(find_turns(heading, restarts, cosine, method) | restarts)
         # Summed from the flights: beside a huge one, coordinates would lose the short ones.
         lengths = np.append(lengths, abs(np.add.reduceat(flights * np.exp(1j * heading), turns)))

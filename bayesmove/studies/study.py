@@ -54,7 +54,7 @@ class Study(Results):
             rates.rates(found[kind], [*models, *[CANNOT_TELL] * (kind == "verdict"), FAILED])
             .rename(columns={"outcome": "model"})
             .assign(criterion=kind)
-            for kind in found.columns.drop("levy", errors="ignore")
+            for kind in found.columns.drop(["levy", "explained_by"], errors="ignore")
         ]
         joined = pd.concat(parts).sort_values("cell", kind="stable", ignore_index=True)
         return self._with_cells(joined[["criterion", *joined.columns.drop("criterion")]])
@@ -74,12 +74,15 @@ class Study(Results):
     def levy(self) -> pd.DataFrame:
         """How often the verdict says each thing of a Lévy walk.
 
-        The outcome "classic" is the power law beating the exponential by AIC, with no other rival.
+        The outcome "classic" is the power law beating the exponential by AIC, with no other rival,
+        and "explained by animals" is the verdict's `explained_by`.
         """
         parts = []
         if self.plan["checks"]:
             outcomes = ["supported", "undecided", "rejected", FAILED]
             parts.append(rates.rates(self._picks["levy"], outcomes))
+            cause = self._picks["explained_by"].replace("animals", "explained by animals")
+            parts.append(rates.rates(cause, ["explained by animals"]))
         if set(_CLASSIC) <= set(self._models):
             winner = rates.picks(self.table, _CLASSIC)["aic"].replace(_CLASSIC[0], "classic")
             parts.append(rates.rates(winner, ["classic"]))

@@ -11,7 +11,7 @@ from typing import Any
 
 from bayesmove.comparison.options import Options
 from bayesmove.errors import InputError
-from bayesmove.models.catalogue import find_model, named_models
+from bayesmove.models.catalogue import find_model
 from bayesmove.output.strict_json import plain
 from bayesmove.studies.generators import ModelGenerator, WalkGenerator
 from bayesmove.studies.grid import PROCESSING, VARIED_OPTIONS, grid, options_in
@@ -102,17 +102,19 @@ def _generator(
     for key in {"steps", "seed"} & set(entry):
         raise InputError(f"A generator has {key}, which goes at the top of the file.")
     name, walk, model = (entry.pop(key, None) for key in ("name", "walk", "model"))
-    models = named_models(entry.pop("models", options.models))
+    options = replace(options, models=entry.pop("models", options.models))
     details = ", ".join(f"{key}={value}" for key, value in entry.items())
     generator: WalkGenerator | ModelGenerator
     if walk is None:
         animals = entry.pop("animals", 1)
-        generator = ModelGenerator(find_model(model), entry, animals)
+        generator = ModelGenerator(
+            find_model(model, {m.name: m for m in options.candidates}), entry, animals
+        )
         walk = generator.model.name
     else:
         generator = WalkGenerator(walk, entry)
     name = str(name or (f"{walk} ({details})" if details else walk))
-    return name, generator, replace(options, models=models)
+    return name, generator, options
 
 
 def _table(where: str, given: Any, known: tuple[str, ...] | None = None) -> dict[str, Any]:

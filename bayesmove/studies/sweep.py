@@ -59,8 +59,9 @@ def sweep(
 
     `out`, `workers`, `scheduler` and `progress` are as for `study`.
     """
-    found = as_data(data, options.pop("count", None), options.pop("censored", None))
+    count, censored = options.pop("count", None), options.pop("censored", None)
     common = Options.of(options)
+    found = as_data(data, count, censored, common.names)
     axes = {"speed": speed, "subsample": subsample, "turn_cosine": turn_cosine}
     axes |= {"turn_method": turn_method, "xmin": xmin}
     if not isinstance(found, Tracks):
@@ -87,6 +88,8 @@ class _Trials:
 
 
 def _cutoffs(sample: Steps | Values, options: Options) -> list[float | None]:
+    if isinstance(sample, Values) and sample.edges:
+        return [None, *[each for each in sample.edges if each > 0][1:-3][:4]]
     whole = select(sample, bin_width=options.bin_width)
     lengths, count = whole.length[whole.has_length], whole.count[whole.has_length]
     cuts = np.quantile(lengths, _CUT_AT_SHARES, weights=count, method="inverted_cdf")

@@ -27,7 +27,11 @@ def trial(
     checked: Literal["all", "leader", "none"] = "all",
 ) -> list[Row]:
     """A row for each model and range. With a `truth`, only its model gets profile intervals."""
-    profiled = None if truth is None else frozenset([truth.model or ""] if truth.values else [])
+    profiled = (
+        None
+        if truth is None
+        else frozenset([(truth.model or "").removesuffix(":unpooled")] if truth.values else [])
+    )
     settings = Settings(
         options.seed, 1, options.sampler, options.draws, options.max_refits, profiled, checked
     )
@@ -35,7 +39,7 @@ def trial(
     levy = None if checked == "none" else found.levy[0]
     contests = {"main": found.main} | ({"tail": found.tail} if found.tail else {})
     return [
-        row | {"range": name, "levy": levy}
+        row | {"range": name, "levy": levy, "explained_by": found.explained_by}
         for name, contest in contests.items()
         for row in _rows(contest, truth or Truth())
     ]
@@ -52,7 +56,7 @@ def _rows(contest: Contest, truth: Truth) -> Iterator[Row]:
         standing = contest.standings[name]
         yield scores | {
             "model": name,
-            "n": observations.n,
+            "n": observations.n_scored,
             "lowest": observations.support.xmin,
             "fits": standing.fits,
             "verdict": contest.ranking.chosen,

@@ -10,6 +10,9 @@ from bayesmove.arrays import BoolArray
 from bayesmove.errors import InputError
 from bayesmove.tracks.samples import changes
 
+# Opens the name of a column that holds a covariate.
+COVARIATE = "covariate "
+
 
 @dataclass(frozen=True)
 class Record:
@@ -50,7 +53,10 @@ def usable_fixes(record: Record) -> tuple[pd.DataFrame, Counter[str]]:
     fixes = fixes.iloc[np.lexsort((fixes["time"], fixes["animal"].cat.codes))]
 
     if _repeats(fixes).any():
-        drop(fixes.duplicated([name for name in fixes if name != "row"]), "exact repeats")
+        drop(
+            fixes.duplicated([n for n in fixes if n != "row" and not n.startswith(COVARIATE)]),
+            "exact repeats",
+        )
         # Nothing says which of two positions is right, and the order of rows must not decide.
         is_repeat = _repeats(fixes)
         is_contested = is_repeat | np.roll(is_repeat, -1)

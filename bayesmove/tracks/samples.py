@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ class Sample:
         rows_by_animal: For each animal, how many rows of its track were read and used.
         left_out: How many items processing has already dropped, by reason.
         notes: What reading and processing did, in sentences.
+        covariates: By name, a number for each step, at the fix where it starts.
     """
+
+    covariates: Mapping[str, FloatArray] = MappingProxyType({})
 
     def __init__(
         self,
@@ -111,6 +115,8 @@ class Values(Sample):
         bin_width: The resolution, where it is known and need not be detected.
     """
 
+    edges: tuple[float, ...] = ()
+
     def __init__(
         self,
         values: ArrayLike,
@@ -134,13 +140,43 @@ class Values(Sample):
             self._refuse(~is_flag, flags, "censored", "but it must be 0 or 1")
             self.censored = flags == 1
 
+    @classmethod
+    def from_bins(
+        cls, lower: ArrayLike, upper: ArrayLike, count: ArrayLike, **origin: Any
+    ) -> "Values":
+        """Counts in bins of any widths. A missing or infinite `upper` makes the last bin open."""
+        ends = cls(lower, count, label="the bin's lower edge", **origin)
+        given = ends._matching(upper, "upper").replace(np.inf, np.nan)
+        low, high = ends.lengths, ends._numbers(given, "the bin's upper edge")
+        is_open = np.isnan(high) & ~np.isnan(low)
+        ends._refuse(np.isnan(low) & ~np.isnan(high), low, "the bin's lower edge", "but is needed")
+        ends._refuse(high <= low, high, "the bin's upper edge", "which is not above its lower one")
+        edges = np.unique([low, high])
+        edges = edges[np.isfinite(edges)]
+        if len(edges) < 3:
+            raise InputError("There are fewer than two closed bins. Give more.")
+        following = np.append(edges, np.nan)[
+            np.minimum(np.searchsorted(edges, low) + 1, len(edges))
+        ]
+        overlaps = (following != high) & np.isfinite(following)
+        ends._refuse(overlaps, low, "the bin's lower edge", "and the bin overlaps another")
+        # Classes such as 1-5 and 6-10 could end at 5, 5.5 or 6.
+        is_stranded = (low > edges[0]) & ~np.isin(low, high)
+        why = "where no bin ends: give true edges, and empty bins a count of 0"
+        ends._refuse(is_stranded, low, "the bin's lower edge", why)
+        high = np.where(is_open, 2 * edges[-1] - edges[-2], high)
+        found = cls((low + high) / 2, count, is_open, bin_width=0.0, **origin)
+        found.edges = tuple(edges.tolist())
+        return found
+
     def split(self) -> dict[str, "Values"]:
         """The values of each group of `read_values(by=...)`, or else of each animal."""
         labels = self.animals if self.groups is None else self.groups
         if labels is None:
             raise InputError("These values have no groups or animals. Name a column with --by.")
-        return {
-            str(name): Values(
+        groups = {}
+        for name, own in pd.Series(labels).groupby(labels, observed=True).indices.items():
+            groups[str(name)] = Values(
                 self.lengths[own],
                 self.count[own],
                 self.censored[own],
@@ -151,8 +187,8 @@ class Values(Sample):
                 quantity=self.quantity,
                 notes=[*self.notes, f"Group: {name}."],
             )
-            for name, own in pd.Series(labels).groupby(labels, observed=True).indices.items()
-        }
+            groups[str(name)].edges = self.edges
+        return groups
 
     def __repr__(self) -> str:
         censored = self.count[self.censored].sum()
@@ -167,6 +203,7 @@ class Steps(Sample):
         angles: Turning angles in radians, anticlockwise. None scores lengths alone.
         segments: A label for each step. Nothing carries across a change of label or of animal.
         turns_identified: Whether steps join turning points, so that angles are not to be scored.
+        covariates: By name, a number for each step, which may move an HMM's chain into it.
         turn_rule: The cosine and method that found those points, if known.
         path: For figures: rows of x and y at each step's start, then at its end.
         is_geographic: Whether those are longitude and latitude.
@@ -180,6 +217,7 @@ class Steps(Sample):
         angles: ArrayLike | None = None,
         segments: ArrayLike | None = None,
         *,
+        covariates: Mapping[str, ArrayLike] | None = None,
         turns_identified: bool = False,
         turn_rule: tuple[float, TurnMethod] | None = None,
         path: FloatArray | None = None,
@@ -204,6 +242,23 @@ class Steps(Sample):
             is_zero = self.lengths == 0
             follows_zero = np.roll(is_zero, 1) & ~self.starts_segment
             self.angles = np.where(is_zero | follows_zero, np.nan, given)
+        self.covariates = {name: self._filled(name, x) for name, x in (covariates or {}).items()}
+
+    def _filled(self, name: str, items: ArrayLike) -> FloatArray:
+        """A covariate, with each gap closed by the animal's value before it, or else after."""
+        given = pd.Series(self._numbers(items, name))
+        animals = np.zeros(len(self)) if self.animals is None else self.animals.codes
+        values = given.groupby(animals).ffill().groupby(animals).bfill().to_numpy(copy=True)
+        self._refuse(np.isnan(values), values, name, "as are all that animal's values")
+        if n_missing := int(given.isna().sum()):
+            self.notes.append(f"{n_missing:,} missing values of {name} take the value before.")
+        if not np.ptp(values):
+            raise InputError(f"The covariate {name} never varies, so has no effect. Leave it out.")
+        self.notes.append(
+            f"Effects of {name} are per standard deviation ({values.std(ddof=1):.4g}) from its "
+            f"mean ({values.mean():.4g})."
+        )
+        return values
 
     def to_frame(self) -> pd.DataFrame:
         """One row a step: its animal, the row where it starts, its segment, length and angle."""

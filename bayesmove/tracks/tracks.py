@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError, require_whole
-from bayesmove.tracks.fixes import starts_row
+from bayesmove.tracks.fixes import COVARIATE, starts_row
 from bayesmove.tracks.geometry import Legs, legs, wrapped
 from bayesmove.tracks.samples import Steps, Values, changes
 from bayesmove.tracks.spells import Spells, find_spells
@@ -133,6 +133,11 @@ class Tracks:
             self.lengths[fix],
             self.angles[fix],
             self.fixes["segment"].to_numpy()[fix],
+            covariates={
+                name.removeprefix(COVARIATE): self.fixes[name].to_numpy()[fix]
+                for name in self.fixes
+                if name.startswith(COVARIATE)
+            },
             turns_identified=self.turns_identified,
             turn_rule=self.turn_rule,
             path=None
@@ -298,6 +303,7 @@ class Tracks:
             },
             "rows": self.fixes["row"].to_numpy()[fix],
             "animals": None if "" in self.own_intervals else self.fixes["animal"].array[fix],
+            "groups": self.fixes["group"].array[fix] if "group" in self.fixes else None,
             "source": self.source,
             "quantity": quantity,
             "notes": [*self.notes, *notes],

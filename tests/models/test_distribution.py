@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import mpmath as mp
 import numpy as np
 import pymc as pm
@@ -8,6 +11,7 @@ from scipy import integrate, stats
 
 import bayesmove as bm
 from bayesmove.models.catalogue import MODELS
+from bayesmove.observations.select import select
 
 POINTS = {
     "power_law": {"mu": 2.3},
@@ -16,14 +20,19 @@ POINTS = {
     "mixture": {"rate": [1.0, 0.05], "weight": [0.7, 0.3]},
     "mixture3": {"rate": [2.0, 0.3, 0.02], "weight": [0.5, 0.3, 0.2]},
     "lognormal": {"meanlog": 1.5, "sdlog": 1.2},
+    "gamma": {"mean": 6.0, "shape": 1.7},
+    "weibull": {"rate": 0.3, "shape": 0.6},
+    "hmm:gamma+power_law": {"mean": [3.0], "shape": [4.0], "mu": [2.5], "switch": [0.2, 0.1]},
+    "lomax": {"mu": 2.6, "knee": 4.0},
     "hmm": {"rate": [1.0, 0.05], "switch": [0.03, 0.07]},
 }
-every_model = pytest.mark.parametrize("model", list(MODELS))
+OWN = {"lomax": runpy.run_path(str(Path(__file__).parents[2] / "models/lomax.py"))["lomax"]}
+every_model = pytest.mark.parametrize("model", list(MODELS | POINTS))
 every_bound = pytest.mark.parametrize("xmax", [None, 40])
 
 
 def law(model, **support):
-    return bm.distribution(model, **{"xmin": 2} | support, **POINTS[model])
+    return bm.distribution(OWN.get(model, model), **{"xmin": 2} | support, **POINTS[model])
 
 
 @every_model
@@ -180,7 +189,65 @@ def test_the_lognormal_matches_mpmath_far_into_both_tails(meanlog, sdlog, x, wid
 @every_bound
 def test_replicates_follow_the_distribution(model, xmax):
     each = law(model, xmax=xmax)
-    lengths = each.model.simulate(
-        each.parameters, each.support, np.ones(20_000, bool), np.random.default_rng(0)
-    )[0]
+    like = select(
+        bm.Steps(np.resize([3.0, 4.0], 20_000), segments=range(20_000)), xmin=2, xmax=xmax
+    )
+    lengths = each.model.simulate(each.parameters, like, np.random.default_rng(0))[0]
     assert stats.kstest(lengths, lambda x: -np.expm1(each.logsf(x))).pvalue > 1e-3
+
+
+def exact(model, shape, size, low, high):
+    """The mass between two lengths, where `size` is the gamma's mean or the Weibull's scale."""
+    low, high, shape = mp.mpf(low), mp.mpf(high), mp.mpf(shape)
+    if model == "weibull":
+        return mp.exp(-((low / size) ** shape)) - mp.exp(-((high / size) ** shape))
+    if high < size:
+        return mp.gammainc(shape, 0, high * shape / size) - mp.gammainc(
+            shape, 0, low * shape / size
+        )
+    return mp.gammainc(shape, low * shape / size) - mp.gammainc(shape, high * shape / size)
+
+
+@pytest.mark.parametrize("model", ["gamma", "weibull"])
+@given(
+    log_shape=st.floats(-3.5, 6),
+    log_size=st.floats(-6, 9),
+    xmin=st.sampled_from([0, 1, 50]),
+    bins=st.integers(1, 3000),
+    xmax=st.sampled_from([None, 4000]),
+)
+def test_gamma_and_weibull_match_mpmath(model, log_shape, log_size, xmin, bins, xmax):
+    mp.mp.dps = 50
+    shape, size = np.exp(log_shape / (4 if model == "weibull" else 1)), np.exp(log_size)
+    point = {"shape": shape} | ({"mean": size} if model == "gamma" else {"rate": 1 / size})
+    width, x, top = int(xmin > 0), xmin + bins, xmax or mp.inf
+    each = bm.distribution(model, xmin=xmin, xmax=xmax, bin_width=width, **point)
+    whole = exact(model, shape, size, xmin - width / 2, top + width / 2)
+    beyond = exact(model, shape, size, x + width / 2, top + width / 2)
+    assert each.logsf(x) == pytest.approx(float(mp.log(beyond / whole)), abs=1e-7, rel=1e-7)
+    if width:
+        inside = exact(model, shape, size, x - 0.5, x + 0.5)
+        assert each.logpdf(x) == pytest.approx(float(mp.log(inside / whole)), abs=1e-7, rel=1e-7)
+
+
+@given(mu=st.floats(1.02, 8), log_knee=st.floats(-5, 15), x=st.floats(2, 1e6))
+def test_a_kernel_of_the_users_is_normalised_as_scipy_has_it(mu, log_knee, x):
+    each = bm.distribution(OWN["lomax"], xmin=2, mu=mu, knee=np.exp(log_knee))
+    peer = stats.lomax(mu - 1, scale=np.exp(log_knee))
+    assert each.logpdf(x) == pytest.approx(peer.logpdf(x) - peer.logsf(2), abs=1e-8)
+    assert each.logsf(x) == pytest.approx(peer.logsf(x) - peer.logsf(2), abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("model", "point", "peer"),
+    [
+        ("gamma", {"mean": 3, "shape": 0.3}, stats.gamma(0.3, scale=10)),
+        ("weibull", {"rate": 0.5, "shape": 3}, stats.weibull_min(3, scale=2)),
+        ("lognormal", {"meanlog": 0, "sdlog": 2}, stats.lognorm(2)),
+    ],
+)
+@every_bound
+def test_laws_that_start_at_zero_match_scipy(model, point, peer, xmax):
+    x = np.array([1e-5, 0.4, 7])
+    found = bm.distribution(model, xmin=0, xmax=xmax, **point).logpdf(x)
+    assert found == pytest.approx(peer.logpdf(x) - peer.logcdf(xmax or np.inf))
