@@ -1,6 +1,7 @@
 """A model with partial pooling, fitted in both frameworks and refitted to some of the animals."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -25,8 +26,8 @@ from bayesmove.models.pooling import OWN, SPREAD, ByAnimal
 from bayesmove.observations.observations import Observations
 from bayesmove.scores.standing import Bayesian, Classical, Standing
 
-# Small steps from the start, since a divergence here can mean a part of the posterior is missed.
-_CAREFUL = Effort(300, 0.93, 1)
+# Small steps, and smaller if any diverges: a part of the posterior may then have been missed.
+_CAREFUL, _MORE_CAREFUL = Effort(300, 0.9, 1), Effort(400, 0.98, 1)
 _REFIT_DRAWS = 250
 # A spread below this is zero to the precision of the quadrature.
 _NO_SPREAD = 0.01
@@ -71,7 +72,7 @@ class Hierarchy:
         """From positions of the mean, the spread and each animal. The mean orders components."""
         base, (n_draws, n_rows, size) = self.base, placed.shape
         values = self.prior.to_values(placed.reshape(-1, size)).reshape(n_draws, n_rows, -1)
-        spreads = split(base.parameters, abs(placed[:, 1]), free=True)
+        spreads = split(base.parameters, placed[:, 1], free=True)
         by_state = [each.name for each in base.parameters if not isinstance(each.domain, Shares)]
         values[:, 1] = base.as_values(
             base.as_point(values[:, 0]) | {k: spreads[k] for k in by_state}
@@ -98,9 +99,18 @@ class Hierarchy:
         report: Callable[[float], None] = lambda _: None,
     ) -> Chains:
         modes = find_modes(self.posterior, self.posterior.start[None])
-        return sample_nuts(
-            self, modes, _CAREFUL, draws, cores, standard, rng, lambda _: None, report
-        )
+
+        def run(first: Effort) -> Chains:
+            return sample_nuts(
+                self, modes, first, draws, cores, standard, rng, lambda _: None, report
+            )
+
+        chains = run(_CAREFUL)
+        if chains.divergences and standard is STANDARD:
+            with suppress(FitError):
+                again = run(_MORE_CAREFUL)
+                chains = replace(again, attempts=(chains.attempts or 1) + (again.attempts or 1))
+        return chains
 
     def with_new_animals(self, point: Point, rng: np.random.Generator) -> FloatArray:
         """Values at a point's population, with every animal drawn from it afresh."""

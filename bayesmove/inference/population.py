@@ -4,8 +4,9 @@ Each animal's likelihood is the model's own compiled function, so nothing more i
 
 A funnel arises wherever the width of one parameter's posterior depends on another. So each animal's
 position, and the population's mean, is measured from where it would lie given the spread, in units
-of how well it would be known. Those come from a normal approximation to each likelihood, which need
-only be rough. A spread takes either sign, and so has no boundary at zero.
+of how well it would be known. The spread's own posterior has steep walls when animals are few, so
+it is measured by its normal score. All these come from a normal approximation to each likelihood,
+which need only be rough: they are changes of variable, and the posterior stays exact.
 """
 
 from contextlib import suppress
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy.special import log_softmax, ndtri_exp
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
@@ -29,6 +31,7 @@ _ROUNDS = 6
 _LEAST_SPREAD = 0.05
 # Roughly that of any prior, on the sampler's scale.
 _PRIOR_PRECISION = 1 / 9
+_SCORES = np.linspace(-7, 7, 29)
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -85,17 +88,16 @@ class Population:
             position = covariance @ (each.pull + prior * self.mean)
             precisions.append(np.maximum(1 / covariance.diagonal() - prior, 0))
             pulls.append(position * (precisions[-1] + prior) - prior * self.mean)
-        unit = 1 / np.sqrt(np.mean(precisions, axis=0) + 1)
         programs = [each.likelihood.program for each in self.animals] + [self.prior.program]
         numbers = np.concatenate(
             [[len(self.animals)], np.cumsum([0, *map(len, programs)]), *programs]
         )
-        rows = np.vstack([unit, self.mean, precisions, pulls])
-        size = (len(self.animals) + 2) * len(unit)
-        start = np.zeros(size)
-        start[len(unit) : 2 * len(unit)] = np.arcsinh(self.spread / unit)
+        columns = zip(self.mean, np.transpose(precisions), np.transpose(pulls), strict=True)
+        knots = np.transpose([_log_spreads(*each) for each in columns])
+        rows = np.vstack([self.mean, precisions, pulls, knots])
+        size = (len(self.animals) + 2) * len(self.mean)
         program = native.program(native.address_of(_density), size, [(1, numbers, rows)])
-        return PopulationPosterior(program, start, len(unit))
+        return PopulationPosterior(program, np.zeros(size), len(self.mean))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,25 +145,59 @@ def _near(
     return position, Animal(likelihood, precision, likelihood(position)[1] + precision @ position)
 
 
+def _log_spreads(mean: float, precisions: FloatArray, pulls: FloatArray) -> FloatArray:
+    """The log spread at each of `_SCORES`, under its approximate posterior made a little wider."""
+    logs = np.concatenate([np.arange(-60, -9, 0.1), np.arange(-9, 4, 0.004)])
+    variance, pulls = np.exp(2 * logs), pulls - precisions * mean
+    shrink = 1 + variance[:, None] * precisions
+    weight, pull = (
+        (precisions / shrink).sum(axis=1) + _PRIOR_PRECISION,
+        (pulls / shrink).sum(axis=1),
+    )
+    twice = variance * ((pulls**2 / shrink).sum(axis=1) - 1) + pull**2 / weight + 2 * logs
+    twice -= np.log(shrink).sum(axis=1) + np.log(weight)
+    masses = log_softmax(twice / 4 + np.log(np.gradient(logs)))
+    below, above = np.logaddexp.accumulate(masses), np.logaddexp.accumulate(masses[::-1])[::-1]
+    smaller = ndtri_exp(np.minimum(np.minimum(below, above), np.log(0.5)))
+    found = np.interp(_SCORES, np.where(below < above, smaller, -smaller), logs)
+    return found + 1e-3 * _SCORES
+
+
+@_kernel
+def _along(knots: FloatArray, score: complex) -> tuple[complex, complex]:
+    """A smooth, rising curve near the knots (their cubic B-spline), and its slope."""
+    place = (score - _SCORES[0]) / (_SCORES[1] - _SCORES[0])
+    inner = min(max(place.real, 1.0), len(knots) - 2.0)
+    i = min(int(inner), len(knots) - 3)
+    u = place - i if inner == place.real else inner - i + 0j
+    a, b, c, d = knots[i - 1], knots[i], knots[i + 1], knots[i + 2]
+    first, second, third = (c - a) / 2, (a - 2 * b + c) / 2, (d - a) / 6 + (b - c) / 2
+    slope = first + u * (2 * second + 3 * u * third)
+    # Past the knots it runs straight on.
+    return (a + 4 * b + c) / 6 + u * (first + u * (second + u * third)) + (
+        place - i - u
+    ) * slope, slope
+
+
 @_kernel
 def _place(position: FloatArray, rows: FloatArray, j: int, placed: Any) -> Any:
     """Fill `placed` with coordinate j's mean, spread and animals, and return their log density.
 
     That leaves out the likelihoods and the mean's prior, and includes the Jacobian. Imaginary parts
-    are 1e-30 times the derivatives by the spread's own coordinate.
+    are 1e-30 times the derivatives by the spread's score.
     """
     size, n = rows.shape[1], len(placed) - 2
-    bend = position[size + j] + 1e-30j
-    spread = rows[0, j] * np.sinh(bend)
-    weight, pull = _PRIOR_PRECISION + 0j, _PRIOR_PRECISION * rows[1, j] + 0j
+    log_spread, slope = _along(rows[1 + 2 * n :, j], position[size + j] + 1e-30j)
+    spread = np.exp(log_spread)
+    weight, pull = _PRIOR_PRECISION + 0j, _PRIOR_PRECISION * rows[0, j] + 0j
     for a in range(n):
-        shrink = 1 + spread * spread * rows[2 + a, j]
-        weight, pull = weight + rows[2 + a, j] / shrink, pull + rows[2 + n + a, j] / shrink
+        shrink = 1 + spread * spread * rows[1 + a, j]
+        weight, pull = weight + rows[1 + a, j] / shrink, pull + rows[1 + n + a, j] / shrink
     mean = pull / weight + position[j] / np.sqrt(weight)
-    total = np.log(np.cosh(bend)) - (spread * spread + np.log(weight)) / 2
+    total = log_spread + np.log(slope) - (spread * spread + np.log(weight)) / 2
     for a in range(n):
-        shrink = 1 + spread * spread * rows[2 + a, j]
-        shift = spread * (rows[2 + n + a, j] - rows[2 + a, j] * mean) / shrink
+        shrink = 1 + spread * spread * rows[1 + a, j]
+        shift = spread * (rows[1 + n + a, j] - rows[1 + a, j] * mean) / shrink
         shift += position[(2 + a) * size + j] / np.sqrt(shrink)
         placed[2 + a] = mean + spread * shift
         total -= (shift * shift + np.log(shrink)) / 2
@@ -171,6 +207,7 @@ def _place(position: FloatArray, rows: FloatArray, j: int, placed: Any) -> Any:
 
 @_kernel
 def _density(*inputs: Any) -> tuple[FloatArray]:
+    """`rows` are the rough mean, the animals' precisions and pulls, and the spreads' knots."""
     arguments, numbers, rows = inputs
     n, size = int(numbers[0]), rows.shape[1]
     length = (n + 2) * size
@@ -197,16 +234,16 @@ def _density(*inputs: Any) -> tuple[FloatArray]:
     for j in range(size):
         mean, spread = placed[j, 0].real, placed[j, 1].real
         by_mean, weight = slopes[n, j], _PRIOR_PRECISION
-        by_bend = own[j].imag + slopes[n, j] * placed[j, 0].imag
+        by_score = own[j].imag + slopes[n, j] * placed[j, 0].imag
         for a in range(n):
-            precision, at = rows[2 + a, j], (2 + a) * size + j
+            precision, at = rows[1 + a, j], (2 + a) * size + j
             shrink = 1 + spread * spread * precision
-            shift = spread * (rows[2 + n + a, j] - precision * mean) / shrink
+            shift = spread * (rows[1 + n + a, j] - precision * mean) / shrink
             by_shift = spread * slopes[a, j] - shift - position[at] / np.sqrt(shrink)
             gradient[at] = by_shift / np.sqrt(shrink)
             by_mean += slopes[a, j] - by_shift * spread * precision / shrink
-            by_bend += slopes[a, j] * placed[j, 2 + a].imag
+            by_score += slopes[a, j] * placed[j, 2 + a].imag
             weight += precision / shrink
         results[0] += own[j].real
-        gradient[j], gradient[size + j] = by_mean / np.sqrt(weight), by_bend * 1e30
+        gradient[j], gradient[size + j] = by_mean / np.sqrt(weight), by_score * 1e30
     return (results,)

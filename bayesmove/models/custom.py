@@ -227,8 +227,8 @@ class Custom(KernelModel):
             error += abs(quick - careful).mean() * observations.n
         if not error < _TOLERANCE:
             raise FitError(
-                f"its log-likelihood could be off by {error:.2g}: its kernel is too sharply peaked, "
-                "or not smooth, for the numerical normaliser"
+                f"its log-likelihood could be off by {error:.2g}: its kernel is too sharply "
+                "peaked, or not smooth, for the numerical normaliser"
             )
 
 

@@ -107,7 +107,9 @@ class ModelGenerator:
             np.random.default_rng([options.seed, 1]),
         )
         sample = as_sample(replicate(layout.model, layout.as_point(values), design, rng))
-        truth = Truth(self.model.name, dict(zip(layout.labels, values, strict=True)))
+        truth = Truth(
+            self.model.name, dict(zip(layout.labels, values, strict=True)), not self.given
+        )
         if cell.get("subsample", 1) == cell.get("turn_cosine", 1) == 1 and "speed" not in cell:
             return sample, truth
         assert isinstance(sample, Steps)

@@ -14,10 +14,11 @@ from bayesmove.tracks.samples import Steps, Values
 
 
 class Truth(NamedTuple):
-    """The model that made the data, and its parameters by label."""
+    """The model that made the data, its parameters by label, and whether priors gave them."""
 
     model: str | None = None
     values: Mapping[str, float] = {}
+    is_drawn: bool = False
 
 
 def trial(
@@ -26,12 +27,10 @@ def trial(
     truth: Truth | None = None,
     checked: Literal["all", "leader", "none"] = "all",
 ) -> list[Row]:
-    """A row for each model and range. With a `truth`, only its model gets profile intervals."""
-    profiled = (
-        None
-        if truth is None
-        else frozenset([(truth.model or "").removesuffix(":unpooled")] if truth.values else [])
-    )
+    """A row for each model and range. Given a `truth`, only a fixed one gets profile intervals."""
+    profiled = None if truth is None else frozenset[str]()
+    if truth and truth.model and truth.values and not truth.is_drawn:
+        profiled = frozenset([truth.model.removesuffix(":unpooled")])
     settings = Settings(
         options.seed, 1, options.sampler, options.draws, options.max_refits, profiled, checked
     )

@@ -112,7 +112,7 @@ def test_the_samplers_density_is_the_pymc_models_and_has_its_gradient():
 
         def theirs(positions):
             mean, spread, *own = posterior.reported(positions).transpose(1, 0, 2)
-            return np.stack([mean, np.log(abs(spread)), *((np.array(own) - mean) / abs(spread))], 1)
+            return np.stack([mean, np.log(spread), *((np.array(own) - mean) / spread)], 1)
 
         jacobian = (theirs(position + steps) - theirs(position - steps)).reshape(
             len(steps), -1
