@@ -24,6 +24,7 @@ from .output.track_plots import plot_speed_angle as plot_speed_angle
 from .output.track_plots import plot_tracks as plot_tracks
 from .reading.read import read_tracks as read_tracks
 from .reading.read import read_values as read_values
+from .scores.verdict import Verdict as Verdict
 from .simulate.observe import simulate_walk as simulate_walk
 from .studies.loading import load_study as load_study
 from .studies.recovery import Recovery as Recovery

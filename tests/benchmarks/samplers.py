@@ -52,22 +52,22 @@ def walk(n, seed):
     return bm.Steps(steps.lengths[1:], steps.angles[1:])
 
 
-def ours(steps, sampler, draws=1000):
-    compiled, observations = prepared("hmm", steps, xmin=0)
+def ours(steps, sampler, draws=1000, model="hmm", point=START):
+    compiled, observations = prepared(model, steps, xmin=0)
     start = time.process_time()
     density, rng = compiled.posterior(Data.of(observations)), np.random.default_rng(0)
-    starts = compiled.as_values(START)[None]
+    starts = compiled.as_values(point)[None]
     chains = sample_posterior(density, starts, rng, sampler=sampler, draws=draws, cores=1)
     seconds = time.process_time() - start
     assert chains.sampler == sampler
     return Run.of(chains, seconds)
 
 
-def compile_stan(folder):
+def compile_stan(folder, file="hmm.stan"):
     import cmdstanpy
 
     cmdstanpy.utils.get_logger().setLevel(logging.ERROR)
-    source = shutil.copy(Path(__file__).with_name("hmm.stan"), folder)
+    source = shutil.copy(Path(__file__).with_name(file), folder)
     return cmdstanpy.CmdStanModel(stan_file=source, stanc_options={"O1": True})
 
 
@@ -75,10 +75,15 @@ def stan(model, steps, draws=1000):
     scale = prepared("hmm", steps, xmin=0)[1].scale
     data = {"n": len(steps), "x": steps.lengths, "cosine": np.cos(steps.angles), "scale": scale}
     inits = {"log_rate": np.log(START["rate"] * scale), "asinh_kappa": np.arcsinh(START["kappa"])}
+    inits["leave"] = START["switch"]
+    return run_stan(model, data, inits, ("rate", "leave", "kappa"), draws)
+
+
+def run_stan(model, data, inits, names, draws=1000):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     fit = model.sample(
         data,
-        inits=inits | {"leave": START["switch"]},
+        inits=inits,
         iter_warmup=STAN_WARM_UP,
         iter_sampling=draws,
         chains=4,
@@ -86,7 +91,7 @@ def stan(model, steps, draws=1000):
         show_progress=False,
     )
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    values = np.hstack([fit.stan_variable(name) for name in ("rate", "leave", "kappa")])
+    values = np.hstack([fit.stan_variable(name) for name in names])
     return Run.of_chains(values.reshape(4, draws, -1), seconds)
 
 

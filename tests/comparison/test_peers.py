@@ -5,13 +5,20 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import bayesmove as bm
+from bayesmove.inference.compiled import compile_model
 from bayesmove.inference.maximum import maximise
+from bayesmove.models.catalogue import find_model
 from bayesmove.models.data import Data
+from bayesmove.models.layout import Layout
+from bayesmove.models.symbolic import evaluate
+from bayesmove.observations.select import select
 from tests.synthetic import prepared
 
-# Each of theirs has a mass at zero and starts at 0. Lengths are in km there.
+# Each of theirs has a mass at zero and starts at 0. Lengths are in km there. In b their kappa
+# cannot be negative and stops at 0, which ours passes.
 MOVEHMM = {
     "a_gamma_vonmises": ("hmm:gamma:start", "von_mises"),
     "b_exponential_vonmises_mean0_stationary": ("hmm", "fitted"),
@@ -22,32 +29,69 @@ MOVEHMM = {
 }
 
 
-@pytest.mark.parametrize("fit", MOVEHMM)
-def test_matches_movehmm(shared, fit):
+def movehmm(shared, fit):
+    """Their fit, our model, and the elk as they score them."""
     peer = json.loads((shared / "reference/movehmm_elk.json").read_text())["fits"][fit]
     steps = bm.read_tracks(shared / "data/tracks/elk.csv", covariates="dist_water").steps()
     name, angles = MOVEHMM[fit]
-    compiled, observations = prepared(name, steps, xmin=0, angles=angles, zero_mass=True)
-    maximum = maximise(compiled, observations, profile=False)
-    loglik = maximum.loglik + observations.n * np.log(1000)
-    assert compiled.n_free == peer["n_parameters"]
-    if angles == "fitted":
-        # Their kappa cannot be negative, and stops at 0. Without ours, the maxima are the same.
-        assert loglik > peer["log_likelihood"] + 20
-        compiled, observations = prepared(name, steps, xmin=0, angles="none", zero_mass=True)
-        loglik = maximise(compiled, observations, profile=False).loglik
-        loglik += observations.n * np.log(1000) - 725 * np.log(2 * np.pi)
-        assert loglik == pytest.approx(peer["log_likelihood"], abs=0.01)
-        return
-    assert loglik == pytest.approx(peer["log_likelihood"], abs=0.01)
+    return peer, find_model(name), select(steps, xmin=0, angles=angles, zero_mass=True)
+
+
+def in_km(loglik, observations):
+    return loglik + observations.n * np.log(1000)
+
+
+def movehmm_gap(shared, fit):
+    """Our maximum, found from no starting values, less theirs."""
+    peer, model, observations = movehmm(shared, fit)
+    maximum = maximise(compile_model(model, Data.of(observations)), observations, profile=False)
+    return in_km(maximum.loglik, observations) - peer["log_likelihood"]
+
+
+@pytest.mark.parametrize("fit", MOVEHMM)
+def test_has_movehmms_likelihood_and_states_at_its_estimates(shared, fit):
+    peer, model, observations = movehmm(shared, fit)
+    own = peer["estimates"]
+    step = {name: np.array(each) for name, each in own["step"].items()}
+    point = {"zero_mass": step["zero_mass"], "start": own["initial_distribution"]}
+    if "sd" in step:
+        point |= {"mean": 1000 * step["mean"], "shape": (step["mean"] / step["sd"]) ** 2}
+    else:
+        point |= {
+            "rate": step.get("rate", 1 / step.get("scale", 1)) / 1000,
+            "shape": step.get("shape"),
+        }
+    size = np.array(own["angle"]["concentration"])
+    if observations.angles == "wrapped_cauchy":
+        size = 2 * size / (1 - size**2)
+    turn = size * np.exp(1j * np.array(own["angle"]["mean"]))
+    point |= {"kappa": size, "ahead": turn.real, "left": turn.imag}
+    logits = np.array(own["transition_logit_coefficients"]["intercept"])
+    if slopes := own["transition_logit_coefficients"].get("dist_water"):
+        # They standardise over all rows, and we over those that start a step.
+        theirs = pd.read_csv(shared / "data/tracks/elk.csv")["dist_water"]
+        ours, slopes = observations.sample.covariates["dist_water"], np.array(slopes) / theirs.std()
+        logits += slopes * (ours.mean() - theirs.mean())
+        point["effect_dist_water"] = slopes[[0, 1], [1, 0]] * ours.std(ddof=1)
+    point |= {
+        "transition": softmax(logits, axis=1),
+        "switch": 1 - softmax(logits, axis=1).diagonal(),
+    }
+    data = Data.of(observations)
+    layout = Layout(model, model.parameters(data))
+    point = layout.as_point(layout.as_values(point))
+
+    assert layout.n_free == peer["n_parameters"]
+    loglik = in_km(evaluate(model.log_likelihood, point, data), observations)
+    assert loglik == pytest.approx(peer["log_likelihood"], abs=1e-6)
     # They also decode each animal's last row, which has no step.
-    path = [int(state) - 1 for own in peer["viterbi_path"].values() for state in own[:-1]]
-    point = compiled.as_point(maximum.values)
-    assert (compiled.model.viterbi(point, observations) == path).all()
-    if "effect_dist_water" in point:
-        # Their standard deviation includes those four rows too.
-        slopes = np.array(peer["estimates"]["transition_logit_coefficients"]["dist_water"])
-        assert point["effect_dist_water"] == pytest.approx(slopes[[0, 1], [1, 0]], rel=0.01)
+    path = [int(state) - 1 for each in peer["viterbi_path"].values() for state in each[:-1]]
+    assert (model.viterbi(point, observations) == path).all()
+
+
+# Each search compiles a model, so the other fits are left to tests.benchmarks.maxima.
+def test_finds_movehmms_maximum_with_a_covariate(shared):
+    assert movehmm_gap(shared, "e_gamma_vonmises_dist_water") == pytest.approx(0, abs=0.01)
 
 
 @pytest.fixture(scope="module")
@@ -85,18 +129,22 @@ def test_matches_ccrwvslw_with_uniform_turns(ccrwvslw, theirs, ours, xmax):
         assert loglik > fits["TLW"]["log_likelihood"]
 
 
-@pytest.mark.parametrize(
-    ("theirs", "ours", "options"),
-    [
-        ("CCRW", "hmm:start", {}),
-        ("CCRW_dn", "hmm", {}),
-        ("CCRW_ww", "hmm:weibull", {"xmin": 0, "angles": "wrapped_cauchy"}),
-    ],
-)
-def test_betters_ccrwvslw_which_holds_one_state_to_uniform_turns(ccrwvslw, theirs, ours, options):
+# They hold one state to uniform turns and the other's to a mean of 0, so ours contain theirs.
+CCRW = {
+    "CCRW": ("hmm:start", {}),
+    "CCRW_dn": ("hmm", {}),
+    "CCRW_ww": ("hmm:weibull", {"xmin": 0, "angles": "wrapped_cauchy"}),
+}
+
+
+def test_betters_ccrwvslws_composite_walk(ccrwvslw):
     fits, steps = ccrwvslw
-    compiled, observations, maximum = best(ours, steps, **options)
-    assert maximum.loglik > fits[theirs]["log_likelihood"]
+    assert best("hmm", steps)[2].loglik > max(fits[each]["log_likelihood"] for each in CCRW)
+
+
+@pytest.mark.parametrize("theirs", CCRW)
+def test_has_ccrwvslws_likelihood_at_its_estimates(ccrwvslw, theirs):
+    (fits, steps), (name, options) = ccrwvslw, CCRW[theirs]
     own = fits[theirs]["estimates"]
     point = {"switch": [1 - own["gII"], 1 - own["gEE"]], "start": [own.get("dI"), own.get("dE")]}
     if "rE" in own:
@@ -104,5 +152,7 @@ def test_betters_ccrwvslw_which_holds_one_state_to_uniform_turns(ccrwvslw, their
         point |= {"ahead": [0, 2 * own["rE"] / (1 - own["rE"] ** 2)], "left": [0, 0]}
     else:
         point |= {"rate": [own["lI"], own["lE"]], "kappa": [0, own["kE"]]}
-    at_theirs = compiled.likelihood(Data.of(observations))(compiled.as_values(point))[0]
+    data = Data.of(select(steps, **{"xmin": steps.lengths.min()} | options))
+    layout = Layout(model := find_model(name), model.parameters(data))
+    at_theirs = evaluate(model.log_likelihood, layout.as_point(layout.as_values(point)), data)
     assert at_theirs == pytest.approx(fits[theirs]["log_likelihood"], abs=1e-6)

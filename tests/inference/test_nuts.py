@@ -105,7 +105,7 @@ def test_a_sampler_that_never_converges_is_rerun_and_then_shown_as_failed(monkey
         tail=False,
     )
     failed = json.loads(result.to_json())["models"]["truncated_power_law"]
-    assert efforts == [nuts._NEARLY_NORMAL, *nuts._EFFORTS[1:]]
+    assert efforts == [nuts.NEARLY_NORMAL, *nuts._RERUNS]
     assert "R-hat" in failed["failure"]
     assert failed["elpd_loo"] is failed["parameters"]["mu"]["mean"] is None
     assert result.table.loc["exponential", "loo_weight"] == 1
