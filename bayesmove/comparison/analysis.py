@@ -132,10 +132,7 @@ def analyse(
         observations = observations.animals_apart()
     may_skip = skip_unfit or options.models is None
     models, notes = choose_models(options.candidates, observations, may_skip)
-    priors = options.priors or {}
-    if skip_unfit:
-        priors = {name: priors[name] for each in models if (name := each.pooled.name) in priors}
-    models = with_priors(models, priors, Data.of(observations, slice(1)))
+    models = with_priors(models, options.priors or {}, Data.of(observations, slice(1)))
     main = _contest(models, observations, settings, show, "")
 
     tail, no_tail = None, None

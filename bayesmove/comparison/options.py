@@ -17,7 +17,7 @@ from bayesmove.models.base import Model
 from bayesmove.models.catalogue import Wanted, named_models
 from bayesmove.models.data import Bounds
 from bayesmove.models.pooling import ByAnimal
-from bayesmove.models.priors import Priors
+from bayesmove.models.priors import Priors, check_priors
 from bayesmove.observations.observations import Angles
 from bayesmove.observations.select import check_selection
 from bayesmove.reading.names import covariates_in
@@ -72,6 +72,7 @@ class Options:
             models, priors = named_models(self.models)
             object.__setattr__(self, "models", models)
             object.__setattr__(self, "priors", priors | dict(self.priors or {}))
+        check_priors(self.priors or {}, self.candidates)
         if self.bootstrap and not self.searches_cutoff:
             raise InputError("bootstrap concerns a searched cut-off. Leave xmin unset, or 'auto'.")
         check_selection(self.given_xmin, self.xmax, self.bin_width, self.angles, self.scale)
@@ -92,6 +93,7 @@ class Options:
             for name, own in (self.priors or {}).items()
             for parameter, each in own.items()
         }
+        priors |= {f"{m.name}.{k}": p.text for m in self.candidates for k, p in m.pooled.priors}
         own = {each.name: _formula(each) for model in self.candidates for each in model.users_own}
         return vars(self) | {"models": self.names, "priors": priors, "own_models": own}
 
@@ -124,7 +126,9 @@ def _formula(model: Model) -> str:
     parameters = model.length_parameters(Bounds(1.0, None, None))
     point = {each.name: pt.scalar(each.name) for each in parameters}
     graph = pprint(model.log_kernel(pt.scalar("x"), 1.0, point))  # type: ignore[attr-defined]
-    return "; ".join([graph, *(each.prior.text for each in parameters)])
+    return repr(
+        [graph, model.levy_exponent, vars(model)["contained"], *(p.prior.text for p in parameters)]
+    )
 
 
 def as_data(

@@ -73,11 +73,15 @@ class Distribution:
 
     def logpdf(self, x: ArrayLike) -> FloatArray:
         """The log density or, with bins, the log probability of x. It is -inf off the support."""
-        return evaluate(self._log_density, np.asarray(x, float), self._bounds, self._numbers)[()]
+        return evaluate(
+            self._formulas.log_density, np.asarray(x, float), self._bounds, self._numbers
+        )[()]
 
     def logsf(self, x: ArrayLike) -> FloatArray:
         """log P(X > x). A value censored at x contributes `logsf(x - bin_width)`."""
-        return evaluate(self._log_above, np.asarray(x, float), self._bounds, self._numbers)[()]
+        return evaluate(
+            self._formulas.log_above, np.asarray(x, float), self._bounds, self._numbers
+        )[()]
 
     def quantile(self, probability: ArrayLike) -> FloatArray:
         """The smallest x with P(X ≤ x) ≥ probability."""
@@ -113,9 +117,9 @@ class Distribution:
         if count is not None or censored is not None:
             x = pt.as_tensor(observed)
             point = {key: pt.as_tensor(value) for key, value in self.parameters.items()}
-            terms = self._log_density(x, bounds, point)
+            terms = self._formulas.log_density(x, bounds, point)
             if censored is not None:
-                reached = self._log_above(x - self.support.bin_width, bounds, point)
+                reached = self._formulas.log_above(x - self.support.bin_width, bounds, point)
                 terms = pt.switch(np.asarray(censored, bool), reached, terms)
             return pm.Potential(name, terms if count is None else terms * np.asarray(count))
 
@@ -127,14 +131,14 @@ class Distribution:
             return drawn.rvs(() if size is None else size, rng)
 
         def logcdf(x: Tensor, *values: Tensor) -> Tensor:
-            return pt.log1mexp(self._log_above(x, bounds, named(values)))
+            return pt.log1mexp(self._formulas.log_above(x, bounds, named(values)))
 
         typical = self.support.xmin + (self.support.bin_width or min(self.support.xmin or 1, 1))
         cores = ",".join(f"({','.join(f'k{n}' for n in each.shape)})" for each in self._declared)
         return pm.CustomDist(
             name,
             *self.parameters.values(),
-            logp=lambda x, *values: self._log_density(x, bounds, named(values)),
+            logp=lambda x, *values: self._formulas.log_density(x, bounds, named(values)),
             logcdf=logcdf,
             random=random,
             support_point=lambda rv, *_: pt.full_like(
@@ -170,34 +174,9 @@ class Distribution:
             *(s[: len(s) - len(each.shape)] for s, each in zip(shapes, self._declared, strict=True))
         )
 
-    def _log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
-        is_possible = _is_possible(x, bounds)
-        density = self.model.log_density(
-            pt.switch(is_possible, x, self.support.xmin or self.support.bin_width or 1e-300),
-            bounds,
-            point,
-        )
-        return self._if_valid(pt.switch(is_possible, density, -np.inf), x, point)
-
-    def _log_above(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
-        edge = (
-            x if bounds.width is None else (pt.floor(x / bounds.width + 1e-9) + 0.5) * bounds.width
-        )
-        is_past = edge >= self.support.upper - 1e-9 * self.support.bin_width
-        inside = pt.switch(is_past, bounds.lower, pt.maximum(edge, bounds.lower))
-        survival = pt.minimum(self.model.log_survival(inside, bounds, point), 0)
-        return self._if_valid(pt.switch(is_past, -np.inf, survival), x, point)
-
-    def _if_valid(self, logs: Tensor, x: Tensor, point: Point) -> Tensor:
-        """-inf where a sampler has left a parameter's domain, and NaN for a missing x."""
-        for each in self._declared:
-            holds = each.domain.holds(point[each.name])
-            logs = pt.switch(
-                holds.all(axis=tuple(range(-len(each.shape), 0))) if each.shape else holds,
-                logs,
-                -np.inf,
-            )
-        return pt.switch(pt.isnan(x), np.nan, logs)
+    @property
+    def _formulas(self) -> "_Formulas":
+        return _Formulas(self.model, self.support, tuple(self._declared))
 
     def _inverse_survival(self, survival: FloatArray) -> FloatArray:
         support = self.support
@@ -242,6 +221,44 @@ class Distribution:
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value}" for name, value in self.parameters.items())
         return f"<{self.model.name}({values}) on {self.support}>"
+
+
+@dataclass(frozen=True)
+class _Formulas:
+    """Equal for all values of the parameters, so that their graphs are built once."""
+
+    model: Model
+    support: Support
+    declared: tuple[Parameter, ...]
+
+    def log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
+        is_possible = _is_possible(x, bounds)
+        density = self.model.log_density(
+            pt.switch(is_possible, x, self.support.xmin or self.support.bin_width or 1e-300),
+            bounds,
+            point,
+        )
+        return self._if_valid(pt.switch(is_possible, density, -np.inf), x, point)
+
+    def log_above(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
+        edge = (
+            x if bounds.width is None else (pt.floor(x / bounds.width + 1e-9) + 0.5) * bounds.width
+        )
+        is_past = edge >= self.support.upper - 1e-9 * self.support.bin_width
+        inside = pt.switch(is_past, bounds.lower, pt.maximum(edge, bounds.lower))
+        survival = pt.minimum(self.model.log_survival(inside, bounds, point), 0)
+        return self._if_valid(pt.switch(is_past, -np.inf, survival), x, point)
+
+    def _if_valid(self, logs: Tensor, x: Tensor, point: Point) -> Tensor:
+        """-inf where a sampler has left a parameter's domain, and NaN for a missing x."""
+        for each in self.declared:
+            holds = each.domain.holds(point[each.name])
+            logs = pt.switch(
+                holds.all(axis=tuple(range(-len(each.shape), 0))) if each.shape else holds,
+                logs,
+                -np.inf,
+            )
+        return pt.switch(pt.isnan(x), np.nan, logs)
 
 
 def _is_possible(x: Tensor, bounds: Bounds) -> Tensor:

@@ -89,6 +89,8 @@ class ByAnimal(Model):
         rows = observations.animal_rows
         if len(rows) < 2:
             raise InputError(f"{self.name} needs several animals. Name their column with --id.")
+        if sum(map(len, rows.values())) < len(observations.length):
+            raise InputError(f"{self.name} needs the animal of every value. Name or drop the rest.")
         size = sum(p.n_free for p in self.base.parameters(Data.of(observations, slice(1))))
         if size * len(rows) > _MOST_ANIMAL_PARAMETERS:
             raise InputError(

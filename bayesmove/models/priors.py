@@ -22,8 +22,9 @@ type Priors = Mapping[str, Mapping[str, Tensor]]
 _MOST_MASS_OUTSIDE = 0.01
 
 
-def with_priors(models: list[Model], priors: Priors, data: Data) -> list[Model]:
-    """The models, with `priors[model][parameter]` in place of each default that it names."""
+def check_priors(priors: Priors, models: list[Model]) -> None:
+    if not isinstance(priors, Mapping):
+        raise InputError("Write priors as {model: {parameter: distribution}}.")
     names = list(dict.fromkeys(model.pooled.name for model in models))
     for name, given in priors.items():
         if name not in names or not isinstance(given, Mapping):
@@ -31,6 +32,12 @@ def with_priors(models: list[Model], priors: Priors, data: Data) -> list[Model]:
                 f"priors has the entry {name!r}. Write {{model: {{parameter: distribution}}}}, "
                 f"with models from {', '.join(names)}."
             )
+        for parameter, each in given.items():
+            require_distribution(name, parameter, each)
+
+
+def with_priors(models: list[Model], priors: Priors, data: Data) -> list[Model]:
+    """The models, with `priors[model][parameter]` in place of each default that it names."""
     return [_replace(model, priors.get(model.pooled.name, {}), data) for model in models]
 
 
@@ -44,8 +51,6 @@ def _replace(model: Model, given: Mapping[str, Tensor], data: Data) -> Model:
         raise InputError(
             f"{model.name} has no parameter {unknown.pop()!r} here. It has {', '.join(parameters)}."
         )
-    for name, each in given.items():
-        require_distribution(model.name, name, each)
     priors = [(name, as_prior(model.name, parameters[name], each)) for name, each in given.items()]
     return replace(model, priors=tuple(priors))
 

@@ -158,9 +158,9 @@ class _Lengths:
         self, edges: tuple[float, ...], xmin: float | None, xmax: float | Literal["max"] | None
     ) -> Support:
         if xmax == "max":
-            xmax = Support(edges[0], edges=edges).right(
-                self.values[self.kept & ~self.censored].max()
-            )
+            if (self.kept & self.censored).any():
+                raise InputError("The last bin is open, so no value is largest. Give xmax an edge.")
+            xmax = Support(edges[0], edges=edges).right(self.values[self.kept].max())
         low = min(each for each in edges if each > 0) if xmin is None else xmin
         inside = tuple(e for e in edges if e >= low and (xmax is None or e <= float(xmax)))
         if len(inside) < 3:

@@ -41,7 +41,8 @@ def animal_effects(observations: Observations) -> AnimalEffects | None:
     apart = observations.animals_apart()
     if apart.sample.animals is None:
         return None
-    animal, scored = apart.sample.animals.codes[apart.index].astype(np.int64), apart.has_length
+    # Lengths of no known animal have the code -1, and count as one more.
+    animal, scored = apart.sample.animals.codes[apart.index].astype(np.int64) + 1, apart.has_length
     if (np.bincount(animal[scored], apart.count[scored]) > 1).sum() < 2:
         return None
     measures = [apart.length, *[np.cos(apart.angle)] * bool(apart.n_angles)]

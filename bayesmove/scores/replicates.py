@@ -40,10 +40,15 @@ def replicate(
     length = np.where(is_zero, np.nan, support.to_bins(length))
     if starts is not None:
         is_seen = observations.has_length | observations.is_zero
+        # A zero hides the turns into and out of it: the replicate's own zeros, not the real ones.
+        hidden, hides = (x | (np.roll(x, 1) & ~starts) for x in (observations.is_zero, is_zero))
+        could_turn = observations.has_angle | (
+            hidden & is_seen & ~starts & bool(observations.n_angles)
+        )
         return replace(
             observations,
             length=np.where(is_seen, length, np.nan),
-            angle=np.where(observations.has_angle & ~is_zero, angle, np.nan),
+            angle=np.where(could_turn & ~hides, angle, np.nan),
             zeros=None if observations.zeros is None else is_seen & is_zero,
         )
     censored = length > (support.edges[-1] if support.edges else np.inf)

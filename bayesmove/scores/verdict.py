@@ -89,6 +89,8 @@ def _about_animals(leader: Model, animals: AnimalEffects | None, n: int, cause: 
             f"Differences between the {n} animals account for {_listed(explained)}: single "
             f"animals show no such thing.{claims}{advice}"
         )
+    if leader.animals:
+        return f"The {n} animals are predicted best with parameters of their own."
     if animals.differ:
         return f"The {n} animals may differ, but that alone does not explain this result."
     return f"A test finds no difference between the {n} animals."

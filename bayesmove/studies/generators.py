@@ -36,7 +36,7 @@ class WalkGenerator:
     walk: str
     given: dict[str, Any]
 
-    def truth(self) -> Truth:
+    def truth(self, cell: Cell) -> Truth:
         """The model that describes the unprocessed walk exactly, if there is one."""
         name, own = described(
             self.walk, {k: v for k, v in self.given.items() if k not in _RECORDING}
@@ -57,25 +57,36 @@ class WalkGenerator:
         if name == "lognormal":
             values = {"meanlog": np.log(own["median"]), "sdlog": own["sdlog"]}
             return Truth(name, values | {"kappa": own["kappa"]})
-        if "mu" in own:
+        # A stop-and-go walker's law is that of its bouts.
+        if "mu" in own and (name != "stop_and_go" or "speed" in cell):
             model = "truncated_power_law" if own["rate"] else "power_law"
             return Truth(model, {key: own[key] for key in ("mu", "rate", "kappa")})
         return Truth()
 
     def check(self, cell: Cell, options: Options) -> None:
-        simulate_walk(self.walk, 10, **self.given)
+        if "depth" in simulate_walk(self.walk, 10, **self.given) and (
+            cell.get("turn_cosine", 1) != 1
+            or "speed" in cell
+            or cell.get("fixes", "regular") != "regular"
+        ):
+            raise InputError(f"{self.walk} has one coordinate, and can only be subsampled.")
 
     def draw(self, cell: Cell, options: Options) -> tuple[Steps | Values, Truth]:
         frame = simulate_walk(self.walk, cell["steps"], seed=options.seed, **self.given)
         if "depth" in frame:
             tracks = read_tracks(frame, axis="depth").subsample(cell.get("subsample", 1))
-            return tracks.reversals(), self.truth()
+            return tracks.reversals(), self.truth(cell)
         fixes = cell.get("fixes", "regular")
         interval = None if fixes == "pool" else 1.0
+        covariates = _covariates(options.names, len(frame), options.seed)
         tracks = read_tracks(
-            frame, interval=interval, interpolate=fixes == "interpolate", pool=fixes == "pool"
+            frame.assign(**covariates),
+            covariates=list(covariates),
+            interval=interval,
+            interpolate=fixes == "interpolate",
+            pool=fixes == "pool",
         )
-        return processed(tracks, cell), self.truth()
+        return processed(tracks, cell), self.truth(cell)
 
 
 @dataclass(frozen=True)
@@ -86,11 +97,13 @@ class ModelGenerator:
     given: dict[str, Any]
     animals: int = 1
 
-    def truth(self) -> Truth:
+    def truth(self, cell: Cell) -> Truth:
         return Truth(self.model.name)
 
     def check(self, cell: Cell, options: Options) -> None:
         require_whole("animals", self.animals, 1)
+        if cell.get("fixes", "regular") != "regular":
+            raise InputError("A model as generator gives regular fixes. Use a walk for others.")
         if options.given_xmin is None or not (self.given or options.scale):
             raise InputError(
                 "A model as generator needs a number for xmin in [compare], and for scale too if "
@@ -113,9 +126,11 @@ class ModelGenerator:
         if cell.get("subsample", 1) == cell.get("turn_cosine", 1) == 1 and "speed" not in cell:
             return sample, truth
         assert isinstance(sample, Steps)
-        frame = pd.DataFrame({"length": sample.lengths, "angle": sample.angles})
+        angles = sample.angles if design.n_angles else rng.uniform(-np.pi, np.pi, len(sample))
+        frame = pd.DataFrame({"length": sample.lengths, "angle": angles, **sample.covariates})
         named = {} if sample.animals is None else {"id": sample.animals}
-        return processed(read_tracks(frame.assign(**named)), cell), truth
+        tracks = read_tracks(frame.assign(**named), covariates=list(sample.covariates))
+        return processed(tracks, cell), truth
 
     def _design(self, n_steps: int, options: Options) -> Observations:
         """Observations of the right kind and number, whose lengths and angles mean nothing."""
@@ -123,12 +138,11 @@ class ModelGenerator:
         span = options.xmax - lower if isinstance(options.xmax, int | float) else 1 + lower
         shares = np.resize([0.1, 0.9], size)
         names = np.repeat([f"synthetic-{i + 1}" for i in range(self.animals)], n_steps)
-        width, rng = options.bin_width or 0, np.random.default_rng([options.seed, 2])
-        covariates = {name: rng.normal(size=size) for name in covariates_in(self.model.name)}
+        width = options.bin_width or 0
+        span += 0 if isinstance(options.xmax, int | float) else 10 * width
+        covariates = _covariates(f"{self.model.name},{options.names}", size, options.seed)
         return select(
-            Steps(
-                lower + max(span, 2 * width) * shares, shares, animals=names, covariates=covariates
-            ),
+            Steps(lower + span * shares, shares, animals=names, covariates=covariates),
             xmin=lower,
             xmax=None if options.xmax == "max" else options.xmax,
             bin_width=width,
@@ -139,12 +153,7 @@ class ModelGenerator:
 
     def _layout(self, design: Observations, options: Options) -> Layout:
         data = Data.of(design, slice(1))
-        own = {
-            name: each
-            for name, each in (options.priors or {}).items()
-            if name == self.model.pooled.name
-        }
-        (model,) = with_priors([self.model.for_data(design)], own, data)
+        (model,) = with_priors([self.model.for_data(design)], options.priors or {}, data)
         return Layout(model, model.parameters(data))
 
     def _values(self, layout: Layout, design: Observations, options: Options) -> np.ndarray:
@@ -160,6 +169,11 @@ class ModelGenerator:
         if isinstance(model, ByAnimal) and model.is_partial:
             return Hierarchy(model, design).with_new_animals(point, rng)
         return layout.relabel(layout.as_values(point))
+
+
+def _covariates(models: str, n: int, seed: int) -> dict[str, np.ndarray]:
+    rng = np.random.default_rng([seed, 2])
+    return {name: rng.normal(size=n) for name in covariates_in(models)}
 
 
 def as_sample(synthetic: Observations) -> Steps | Values:

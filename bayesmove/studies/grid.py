@@ -1,17 +1,20 @@
 """A grid of ways to process and compare one data set."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesmove.comparison.options import Options
+from bayesmove.comparison.provenance import fingerprint
 from bayesmove.errors import InputError, require_whole
 from bayesmove.output.strict_json import plain
 from bayesmove.studies.runner import Cell
-from bayesmove.tracks.samples import Steps, Values
+from bayesmove.tracks.samples import Sample, Steps, Values
 from bayesmove.tracks.tracks import Tracks
 from bayesmove.tracks.turning import METHODS
 
@@ -67,3 +70,21 @@ def processed(data: Tracks | Steps | Values, cell: Cell) -> Steps | Values:
     tracks = data.subsample(cell.get("subsample", 1))
     tracks = tracks.turns(cell.get("turn_cosine", 1), cell.get("turn_method", "nonlocal"))
     return tracks.bouts(cell["speed"]) if "speed" in cell else tracks.steps()
+
+
+def data_identity(data: Tracks | Sample) -> str:
+    """Changes with anything in the data that could change a result."""
+    rest: tuple[Any, ...]
+    if isinstance(data, Tracks):
+        frame, rest = (
+            data.fixes.drop(columns="row"),
+            (data.is_geographic, data.interval, data.turn_rule),
+        )
+    else:
+        frame = pd.DataFrame({"length": data.lengths, "animal": data.animals})
+        rest = (
+            fingerprint(data),
+            *(vars(data).get(key) for key in ("edges", "bin_width", "turn_rule")),
+        )
+    hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    return hashlib.sha256(hashes.tobytes() + repr(rest).encode()).hexdigest()

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import beta, kstest
 
 CRITERIA = ("aic", "bic", "waic", "loo")
-FAILED, CANNOT_TELL = "failed", "cannot tell"
+FAILED, CANNOT_TELL, NOT_COMPARED = "failed", "cannot tell", "not compared"
 TASK = ["cell", "replicate"]
 
 
@@ -17,14 +17,23 @@ def picks(table: pd.DataFrame, among: Iterable[str] | None = None) -> pd.DataFra
     tasks = table.drop_duplicates(TASK).set_index(TASK)
     scored = table[table["range"] == "main"]
     if among is not None:
-        scored = scored[scored["model"].isin(list(among))]
+        scored = scored[scored["model"].isin(among := list(among))]
     found = pd.DataFrame(index=tasks.index)
+    n_scored = scored.groupby(TASK)[[f"delta_{each}" for each in CRITERIA]].count()
+    n_scored = n_scored.reindex(found.index, fill_value=0)
     for criterion in CRITERIA:
         distance = scored[f"delta_{criterion}"].abs().dropna().sort_values(kind="stable")
-        best = scored.loc[distance.index].drop_duplicates(TASK).set_index(TASK)
-        found[criterion] = best["model"].reindex(found.index).fillna(FAILED)
+        best = scored.loc[distance.index].drop_duplicates(TASK).set_index(TASK)["model"]
+        # A model with no rival wins nothing, and AIC cannot judge a model that has none.
+        needed = np.maximum(n_scored["delta_loo"], 2) if among is None else len(among)
+        best = best.reindex(found.index).mask(n_scored[f"delta_{criterion}"] < needed, NOT_COMPARED)
+        is_failed = tasks["model"].isna() | (
+            n_scored[f"delta_{criterion}"] + n_scored["delta_loo"] == 0
+        )
+        found[criterion] = best.mask(is_failed, FAILED)
     if among is None:
-        found["verdict"] = tasks["verdict"].fillna(CANNOT_TELL).mask(found["loo"] == FAILED, FAILED)
+        is_void = found["loo"].isin([FAILED, NOT_COMPARED])
+        found["verdict"] = tasks["verdict"].fillna(CANNOT_TELL).mask(is_void, found["loo"])
         found["explained_by"] = tasks["explained_by"]
         found["levy"] = tasks["levy"].mask(tasks["model"].isna(), FAILED)
     return found
@@ -62,7 +71,7 @@ def _estimates(known: pd.DataFrame, from_prior: set[int]) -> Iterator[tuple[Any,
             truth, n = own["true_value"], len(own)
             if not n:
                 continue
-            with np.errstate(invalid="ignore"):
+            with np.errstate(all="ignore"):
                 bias = (own[point] - truth).mean(), (own[point] - truth).sem()
             coverage = truth.between(own[f"{limits}_low"], own[f"{limits}_high"]).mean()
             if own[f"{limits}_low"].isna().all():

@@ -20,7 +20,7 @@ from bayesmove.scores.findings import Findings
 from bayesmove.scores.replicates import replicate
 from bayesmove.studies import plots
 from bayesmove.studies.generators import as_sample
-from bayesmove.studies.grid import grid
+from bayesmove.studies.grid import data_identity, grid
 from bayesmove.studies.runner import Cell, Job, run
 from bayesmove.studies.store import Row
 from bayesmove.studies.study import Study
@@ -70,16 +70,18 @@ def recovery(
     if not observations.support.edges:
         given["bin_width"] = observations.support.bin_width
     if given["xmin"] == "auto":
-        given["xmin"] = observations.support.xmin
+        # The cut-off is now given, so no value is set aside at it.
+        given["xmin"], observations = observations.support.xmin, replace(observations, left_out={})
     options = Options.of(given)
-    steps = {
-        observations.n,
-        *(each["steps"] for each in grid({"steps": sizes or 1}, options) if sizes),
-    }
+    others = [] if sizes is None else [each["steps"] for each in grid({"steps": sizes}, options)]
+    steps = {observations.n, *others}
     cells = [
         {"generator": name, "truth": name, "steps": n} for name in fitted for n in sorted(steps)
     ]
-    identity = {"data": result.provenance["data_sha256"], "options": options.described()}
+    identity: dict[str, Any] = {
+        "data": data_identity(observations.sample),
+        "options": options.described(),
+    }
     identity |= {"n": observations.n, "checks": True}
     job = Job(
         "recovery", cells, replicates, _Trials(cells, fitted, observations, options), identity
@@ -112,7 +114,11 @@ def simulated(
     design, sample = _resized(observations, n, rng), observations.sample
     if not (isinstance(sample, Steps) and sample.turn_rule and design.starts_segment is not None):
         return replicate(model, point, design, rng, by_animal=design.n_animals > 1)
-    lengths = _between_turns(model, point, design, *sample.turn_rule, rng)
+    lengths = np.empty(len(design.length))
+    for rows in design.animal_rows.values():
+        lengths[rows] = _between_turns(model, point, design.rows(rows), *sample.turn_rule, rng)
+    if design.zeros is not None:
+        lengths[lengths == 0] = np.nan
     return replace(design, length=np.where(design.has_length, lengths, np.nan))
 
 
@@ -121,7 +127,10 @@ def _resized(observations: Observations, n: int, rng: np.random.Generator) -> Ob
     if n == observations.n:
         return observations
     if observations.starts_segment is None:
-        count = rng.multinomial(n, observations.count / observations.count.sum()).astype(float)
+        count = rng.multinomial(
+            round(n * observations.n_scored / observations.n),
+            observations.count / observations.count.sum(),
+        ).astype(float)
         return replace(observations, count=count).rows(np.flatnonzero(count))
     # Each animal's track is cut or repeated by the same factor, so that all of them stay.
     parts, reached, so_far = [], 0, 0

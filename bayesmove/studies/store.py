@@ -37,7 +37,7 @@ SCHEMA = pa.schema(
         ("fits", pa.bool_()),
         *(
             (name, pa.string())
-            for name in ("verdict", "levy", "explained_by", "sampler", "failure")
+            for name in ("verdict", "levy", "explained_by", "sampled_by", "failure")
         ),
         ("parameters", pa.list_(_PARAMETER)),
     ]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from bayesmove.errors import InputError
 from bayesmove.output.layout import Block, Table, significant
 from bayesmove.studies import plots, rates
-from bayesmove.studies.rates import CANNOT_TELL, CRITERIA, FAILED
+from bayesmove.studies.rates import CANNOT_TELL, CRITERIA, FAILED, NOT_COMPARED
 from bayesmove.studies.results import Results, shown
 from bayesmove.studies.runner import run
 from bayesmove.studies.study_file import Design, study_job
@@ -51,7 +51,9 @@ class Study(Results):
             raise InputError(f"{unknown.pop()} is not among {', '.join(self._models)}.")
         found = self._picks if among is None else rates.picks(self.table, models)
         parts = [
-            rates.rates(found[kind], [*models, *[CANNOT_TELL] * (kind == "verdict"), FAILED])
+            rates.rates(
+                found[kind], [*models, *[CANNOT_TELL] * (kind == "verdict"), NOT_COMPARED, FAILED]
+            )
             .rename(columns={"outcome": "model"})
             .assign(criterion=kind)
             for kind in found.columns.drop(["levy", "explained_by"], errors="ignore")
@@ -95,12 +97,13 @@ class Study(Results):
         outcome = pd.Series("neither right", found.index).case_when(
             [
                 ((found[["aic", "loo"]] == FAILED).any(axis=1), FAILED),
+                ((found[["aic", "loo"]] == NOT_COMPARED).any(axis=1), NOT_COMPARED),
                 (found["aic"] == found["loo"], "agree"),
                 (found["aic"] == found["truth"], "aic right"),
                 (found["loo"] == found["truth"], "loo right"),
             ]
         )
-        possible = ["agree", "aic right", "loo right", "neither right", FAILED]
+        possible = ["agree", "aic right", "loo right", "neither right", NOT_COMPARED, FAILED]
         return self._with_cells(rates.rates(outcome, possible))
 
     def estimates(self) -> pd.DataFrame:
@@ -144,7 +147,8 @@ class Study(Results):
             + (f", of which {len(self._picks):,} are done." if len(self._picks) < total else ".")
         )
         has_truth = self.cells["truth"].isin(self._models)
-        if len(self._picks) and (has_truth.any() or self.plan["checks"]):
+        is_contest = (self._picks["loo"] != NOT_COMPARED).any()
+        if is_contest and (has_truth.any() or self.plan["checks"]):
             yield (
                 "Percentages of replicates ± Monte Carlo error: in which each criterion picks the "
                 "true model, and in which the verdict supports a Lévy walk."
@@ -167,7 +171,7 @@ class Study(Results):
         columns.append(rates.rates(found["levy"], ["supported"]))
         axes, rows = [each for each in self._axes if each != "generator"], []
         for name, own in self.cells.loc[columns[0]["cell"]].groupby("generator", sort=False):
-            is_fitted = own["truth"].iloc[0] in self._models
+            is_compared = (found.loc[own.index, "loo"] != NOT_COMPARED).any()
             rows.append([name])
             for number, cell in own.iterrows():
                 texts = [
@@ -177,7 +181,11 @@ class Study(Results):
                 rows.append(
                     [
                         "  " + ", ".join(shown(cell[each]) for each in axes),
-                        *(texts[:-1] if is_fitted else ["–"] * 5),
+                        *(
+                            texts[:-1]
+                            if is_compared and cell["truth"] in self._models
+                            else ["–"] * 5
+                        ),
                         texts[-1] if self.plan["checks"] else "–",
                     ]
                 )

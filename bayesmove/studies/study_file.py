@@ -84,9 +84,9 @@ def _job(design: Mapping[str, Any]) -> Job:
         for setting in settings:
             generator.check(setting, options_in(setting, own))
         generators[name] = generator, own
-        labels = {"generator": name, "truth": generator.truth().model}
-        cells += [labels | setting for setting in settings]
-    identity = {"generators": plain(entries), "options": options.described(), "checks": checks}
+        cells += [{"generator": name, "truth": generator.truth(s).model} | s for s in settings]
+    described = {name: own.described() for name, (_, own) in generators.items()}
+    identity = {"generators": plain(entries), "options": described, "checks": checks}
     identity["from_prior"] = [
         name for name, (g, _) in generators.items() if isinstance(g, ModelGenerator) and not g.given
     ]

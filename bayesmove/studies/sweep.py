@@ -1,6 +1,5 @@
 """One data set under many choices of processing."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,12 +11,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesmove.comparison.options import Input, Options, as_data
-from bayesmove.comparison.provenance import fingerprint
 from bayesmove.errors import InputError
 from bayesmove.observations.select import select
 from bayesmove.output.layout import Block, Table
 from bayesmove.studies import plots, rates
-from bayesmove.studies.grid import PROCESSING, grid, options_in, processed
+from bayesmove.studies.grid import PROCESSING, data_identity, grid, options_in, processed
 from bayesmove.studies.results import Results, shown
 from bayesmove.studies.runner import Cell, Job, run
 from bayesmove.studies.store import Row
@@ -28,6 +26,7 @@ from bayesmove.tracks.tracks import Tracks
 _PLANK_GRID = {"subsample": [1, 2, 5, 10, 20], "turn_cosine": [1, 0.9, 0.5, 0]}
 _CUT_AT_SHARES = (0, 0.25, 0.5, 0.75, 0.9)
 _MOST_NAMED = 4
+_VOID = {rates.FAILED, rates.NOT_COMPARED}
 
 
 def sweep(
@@ -71,7 +70,7 @@ def sweep(
     if all(each is None for each in axes.values()):
         axes = _PLANK_GRID if isinstance(found, Tracks) else {"xmin": _cutoffs(found, common)}
     cells = grid(axes, common)
-    identity = {"data": _identity(found), "options": common.described()}
+    identity = {"data": data_identity(found), "options": common.described()}
     job = Job("sweep", cells, 1, _Trials(found, cells, common), identity)
     return Sweep(job.plan, run(job, out, workers, scheduler, progress))
 
@@ -88,6 +87,10 @@ class _Trials:
 
 
 def _cutoffs(sample: Steps | Values, options: Options) -> list[float | None]:
+    if options.zero_mass:
+        raise InputError(
+            "A mass at zero allows no cut-off, so there is nothing to sweep. Use compare."
+        )
     if isinstance(sample, Values) and sample.edges:
         return [None, *[each for each in sample.edges if each > 0][1:-3][:4]]
     whole = select(sample, bin_width=options.bin_width)
@@ -96,13 +99,6 @@ def _cutoffs(sample: Steps | Values, options: Options) -> list[float | None]:
     # Rounded, since a continuous cut-off must not be one of the values.
     digits = 12 if whole.support.bin_width else 2
     return [None, *(float(f"{each:.{digits}g}") for each in np.unique(cuts)[1:])]
-
-
-def _identity(data: Tracks | Steps | Values) -> str:
-    if not isinstance(data, Tracks):
-        return fingerprint(data)
-    hashes = pd.util.hash_pandas_object(data.fixes.drop(columns="row"), index=False)
-    return hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest()
 
 
 class Sweep(Results):
@@ -122,11 +118,15 @@ class Sweep(Results):
         """Where the verdict holds, in words."""
         found = self.verdicts
         said = {rates.CANNOT_TELL: "the data cannot tell", rates.FAILED: "the comparison failed"}
+        said[rates.NOT_COMPARED] = "only one model could be scored"
         sentences = [
             self._where(found["verdict"].map(lambda m: said.get(m, f"the verdict is {m}"))),
             self._where("a Lévy walk is " + found["levy"][found["levy"] != rates.FAILED]),
         ]
-        is_scored, is_named = found["loo"] != rates.FAILED, found["fits"].notna()
+        is_scored, is_named = (
+            ~found["aic"].isin(_VOID) & ~found["loo"].isin(_VOID),
+            found["fits"].notna(),
+        )
         if is_named.any():
             sentences.append(f"The chosen model fits in {found['fits'].sum()} of {is_named.sum()}.")
         if is_scored.any():
@@ -197,9 +197,15 @@ class Sweep(Results):
         for cell in self.verdicts.to_dict("records"):
             n = "–" if pd.isna(cell["n"]) else f"{cell['n']:,}"
             fits = "–" if pd.isna(cell["fits"]) else "yes" if cell["fits"] else "no"
-            by_aic = "same" if cell["aic"] == cell["loo"] else cell["aic"]
+            both = (
+                "–"
+                if {cell["aic"], cell["loo"]} & _VOID
+                else "agree"
+                if cell["aic"] == cell["loo"]
+                else "differ"
+            )
             setting = ", ".join(shown(cell[each]) for each in axes)
-            rows.append([setting, n, cell["verdict"], fits, cell["levy"], by_aic])
-        yield Table([", ".join(axes), "n", "verdict", "fits", "Lévy", "AIC vs LOO"], rows)
+            rows.append([setting, n, cell["verdict"], fits, cell["levy"], both])
+        yield Table([", ".join(axes), "n", "verdict", "fits", "Lévy", "AIC and LOO"], rows)
         yield from self._about_failures()
         yield self.text

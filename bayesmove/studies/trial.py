@@ -59,7 +59,7 @@ def _rows(contest: Contest, truth: Truth) -> Iterator[Row]:
             "lowest": observations.support.xmin,
             "fits": standing.fits,
             "verdict": contest.ranking.chosen,
-            "sampler": standing.bayesian.chains.sampler if standing.bayesian else None,
+            "sampled_by": standing.bayesian.chains.sampler if standing.bayesian else None,
             "failure": standing.failure,
             "parameters": list(_estimates(standing, truth.values if name == truth.model else {})),
         }

@@ -251,3 +251,9 @@ def test_laws_that_start_at_zero_match_scipy(model, point, peer, xmax):
     x = np.array([1e-5, 0.4, 7])
     found = bm.distribution(model, xmin=0, xmax=xmax, **point).logpdf(x)
     assert found == pytest.approx(peer.logpdf(x) - peer.logcdf(xmax or np.inf))
+
+
+def test_new_values_of_the_parameters_build_no_new_graph(monkeypatch):
+    bm.distribution("power_law", mu=2, xmin=1).logpdf(3)
+    monkeypatch.setattr("pytensor.function", None)
+    assert bm.distribution("power_law", mu=3, xmin=1).logpdf(2) == pytest.approx(np.log(2 / 8))

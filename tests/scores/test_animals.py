@@ -59,3 +59,8 @@ def test_an_hmm_that_mistakes_animals_for_states_is_not_said_to_switch():
     verdict = bm.compare(tracks, models="mixture,hmm", sampler="importance").verdict
     assert (verdict.model, verdict.explained_by) == ("hmm", "animals")
     assert "come in runs" not in verdict.text
+
+
+def test_values_of_no_known_animal_are_tested_as_one_more():
+    values = bm.Values(np.arange(1.0, 31), animals=np.repeat(["a", "b", None], 10))
+    assert animals.animal_effects(select(values)).differ

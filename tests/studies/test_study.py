@@ -7,7 +7,8 @@ import pytest
 from scipy.stats import binomtest
 
 import bayesmove as bm
-from bayesmove.studies import rates
+from bayesmove.comparison.options import Options
+from bayesmove.studies import rates, study_file
 from bayesmove.studies.study_file import study_job, task_seed
 
 QUICK = {"models": "power_law,exponential", "sampler": "importance", "draws": 250}
@@ -49,6 +50,14 @@ def test_calibration_passes_and_notices_ranks_that_are_off():
     assert rates.estimates(skewed, [0])["rank_p_value"].max() < 0.005
 
 
+@pytest.mark.parametrize("source", [{"walk": "crw"}, {"model": "exponential", "rate": 0.1}])
+def test_any_generator_gives_the_covariates_and_processing_that_are_asked_for(source):
+    options = Options(models="hmm:~depth", xmin=0, bin_width=1, angles="none")
+    generator = study_file._generator(dict(source), options)[1]
+    sample = generator.draw({"steps": 40, "subsample": 2}, options)[0]
+    assert len(sample.covariates["depth"]) == len(sample) >= 15
+
+
 def test_rates_have_exact_limits():
     outcomes = pd.Series(list("aaabbbbbbb"), pd.Index([0] * 10, name="cell"))
     for row in rates.rates(outcomes, "abc").itertuples():
@@ -83,6 +92,7 @@ def test_a_run_in_the_released_format_opens():
         ({"processing": {"xmin": 2}}, "goes in \\[compare"),
         ({"processing": {"turn_cosine": [60]}}, "from -1 to 1"),
         ({"compare": {"models": "levy"}}, "Unknown model"),
+        ({"generator": {"walk": "crw_3d"}, "processing": {"speed": 1}}, "one coordinate"),
         ({"compare": {"drawz": 1}}, "no option 'drawz'"),
     ],
 )

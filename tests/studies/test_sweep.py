@@ -1,12 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import bayesmove as bm
-from bayesmove.models.catalogue import MODELS
+from bayesmove.comparison.options import Options
+from bayesmove.models.catalogue import MODELS, find_model
+from bayesmove.models.parameters import Prior
 from bayesmove.observations.select import select
 from bayesmove.studies.generators import as_sample
+from bayesmove.studies.grid import data_identity
 from bayesmove.studies.recovery import simulated
 from tests.synthetic import track
 
@@ -52,10 +56,11 @@ def test_recovery_keeps_the_gaps_segments_and_conditioning(n):
     point, rng = {"rate": 1.0, "kappa": 0.0}, np.random.default_rng(0)
     again = select(as_sample(simulated(MODELS["exponential"], point, real, n, rng)))
     assert again.n == pytest.approx(n, abs=1)
-    assert np.isnan(again.length[19:21]).all()
+    assert again.n_animals == 2
     if n >= real.n:
+        assert np.isnan(again.length[19:21]).all()
         assert (again.n, again.support) == (n, real.support)
-        assert (again.starts_segment[:200] == real.starts_segment).all()
+        assert (again.starts_segment[:100] == real.starts_segment[:100]).all()
 
 
 def test_recovery_identifies_turns_as_the_track_did():
@@ -64,3 +69,42 @@ def test_recovery_identifies_turns_as_the_track_did():
     again = simulated(MODELS["exponential"], {"rate": 1.0}, real, real.n, rng)
     assert np.mean(real.length) > 1.5
     assert np.mean(again.length) == pytest.approx(np.mean(real.length), rel=0.05)
+
+
+def test_recovery_keeps_each_animals_flights_its_own():
+    real = select(track("brownian", 600, animals=2).turns(0.0).steps(), xmin=0)
+    model, rng = find_model("exponential:unpooled").for_data(real), np.random.default_rng(0)
+    again = simulated(model, {"rate_by_animal": np.array([1, 0.01])}, real, real.n, rng)
+    first, second = (again.length[rows].mean() for rows in again.animal_rows.values())
+    assert second / first == pytest.approx(100, rel=0.3)
+
+
+def test_recovery_with_zeros_keeps_the_numbers_of_lengths_and_angles():
+    rng, walk = np.random.default_rng(0), track("crw", 4000).steps()
+    lengths = walk.lengths * (rng.random(4000) > 0.3)
+    model, point = MODELS["exponential"], {"rate": 1.0, "kappa": 1.0, "zero_mass": 0.3}
+    real = select(bm.Steps(lengths, walk.angles), xmin=0, zero_mass=True)
+    again = select(as_sample(simulated(model, point, real, real.n, rng)), xmin=0)
+    assert again.n_angles == pytest.approx(real.n_angles, rel=0.08)
+    values = select(bm.Values(lengths), xmin=0, zero_mass=True)
+    assert simulated(model, point, values, 5000, rng).n == pytest.approx(5000, rel=0.05)
+
+
+def test_anything_that_changes_a_result_changes_what_a_resumed_run_must_match():
+    frame = bm.simulate_walk("crw", 20)
+    data = [bm.read_tracks(frame), bm.read_tracks(frame, lon="x", lat="y"), bm.Values([1, 2])]
+    data += [bm.Values([1, 2], animals=["a", "b"]), bm.Values([1, 2], bin_width=1)]
+    assert len({data_identity(each) for each in data}) == len(data)
+    narrow = Prior("mu ~ something narrow", lambda _: None)
+    models = [MODELS["power_law"], replace(MODELS["power_law"], priors=(("mu", narrow),))]
+    assert Options(models=models[:1]).described() != Options(models=models[1:]).described()
+
+
+def test_a_model_without_a_rival_wins_nothing_and_a_misspelt_prior_is_refused():
+    values = np.random.default_rng(0).exponential(1, 50)
+    sweep = bm.sweep(values, xmin=0, workers=1, **QUICK)
+    assert "one model could be scored" in sweep.text
+    assert "AIC and LOO put" not in sweep.text
+    for priors in ({"powerlaw": {}}, {"power_law": {"mu": 2}}):
+        with pytest.raises(bm.InputError, match=r"[Pp]rior"):
+            bm.sweep(values, xmin=1, priors=priors)
