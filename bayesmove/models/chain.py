@@ -7,7 +7,6 @@ from itertools import permutations
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from bayesmove.arrays import FloatArray
 from bayesmove.models.base import Point
@@ -20,6 +19,10 @@ _SWITCH = Parameter(
     Prior("switch ~ Beta(1, 1)", lambda shape: pm.Beta.dist(1, 1, shape=shape)),
     (2,),
 )
+
+
+# Log odds that settle a move, and whose exponential can still be squared.
+_DECISIVE = 300.0
 
 
 class _Effect(Domain):
@@ -75,14 +78,14 @@ class Chain:
             return matrix
         rows = []
         for i in range(self.n_states):
-            logs = [pt.log(matrix[..., i, j, None]) for j in range(self.n_states)]
-            for name, covariate in zip(self._effects, self.covariates, strict=True):
-                for place, (start, j) in enumerate(self.moves):
-                    if start == i:
-                        logs[j] += point[name][..., place, None] * covariates[covariate]
-            largest = disconnected_grad(reduce(pt.maximum, logs))
-            odds = [pt.exp(each - largest) for each in logs]
-            rows += [each / reduce(pt.add, odds) for each in odds]
+            odds = [matrix[..., i, j, None] for j in range(self.n_states)]
+            for place, (start, j) in enumerate(self.moves):
+                if start == i:
+                    pairs = zip(self._effects, self.covariates, strict=True)
+                    shift = sum(point[key][..., place, None] * covariates[x] for key, x in pairs)
+                    odds[j] *= pt.exp(pt.minimum(shift, _DECISIVE))
+            share = 1 / reduce(pt.add, odds)
+            rows += [each * share for each in odds]
         flat = pt.stack(rows, -2)
         leading = [flat.shape[i] for i in range(flat.ndim - 2)]
         return flat.reshape((*leading, self.n_states, self.n_states, flat.shape[-1]))

@@ -64,6 +64,8 @@ def _local_cluster(stack: ExitStack, workers: int) -> LocalCluster:
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=None,
+        # Ctrl-C reaches every process of the terminal, and only this one should answer it.
+        preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
         local_directory=stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)),
         silence_logs=logging.CRITICAL,
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesmove.errors import InputError
-from bayesmove.output.layout import Block, Table, significant
+from bayesmove.output.layout import Block, Bullets, Table, significant
 from bayesmove.studies import plots, rates
 from bayesmove.studies.rates import CANNOT_TELL, CRITERIA, FAILED, NOT_COMPARED
 from bayesmove.studies.results import Results, shown
@@ -154,6 +154,14 @@ class Study(Results):
                 "true model, and in which the verdict supports a Lévy walk."
             )
             yield self._picked_truth()
+            explained = self._picks.join(self.cells, on="cell").groupby("generator", sort=False)
+            yield Bullets(
+                [
+                    f"{name}: explained by animals in {n:,} of {len(own):,} replicates."
+                    for name, own in explained
+                    if (n := own["explained_by"].count())
+                ]
+            )
         if self._models and not has_truth.all():
             yield "Mean AIC weight / mean LOO weight:"
             yield self._mean_weights()
