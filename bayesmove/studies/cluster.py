@@ -8,8 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from importlib.metadata import version
 from itertools import islice
+from math import inf
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import Any
 from uuid import uuid4
 
@@ -22,10 +24,17 @@ type Task = tuple[int, int]
 
 # Compiled PyTensor functions keep state, so a worker's threads must take turns.
 _ONE_AT_A_TIME = threading.Lock()
+# Seconds between looks at a cluster, whose workers may come and go.
+_PATIENCE = 5
 _LOCAL: dict[str, Any] = {
     # Dask would have freed memory returned at once, and every gradient would ask for it again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Dask's watch on itself would take several percent of the cores that do the work.
     "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "60s",
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.low-level-log-length": 100,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -100,8 +109,11 @@ def as_finished(
     finished: SimpleQueue[Any] = SimpleQueue()
     try:
         client.register_plugin(_Work(work), name=name)
+        counted_at = -inf
         while True:
-            room = 2 * max(len(client.nthreads()), 1) - len(pending)
+            if monotonic() - counted_at > _PATIENCE:
+                n_workers, counted_at = max(len(client.nthreads()), 1), monotonic()
+            room = 2 * n_workers - len(pending)
             for task in islice(tasks, max(room, 0)):
                 future = client.submit(_perform, name, task, key=f"{name}-{task[0]}-{task[1]}")
                 pending[future] = task
@@ -109,7 +121,7 @@ def as_finished(
             if not pending:
                 return
             try:
-                future = finished.get(timeout=5)
+                future = finished.get(timeout=_PATIENCE)
             except Empty:
                 yield []
             else:

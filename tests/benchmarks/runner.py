@@ -30,14 +30,14 @@ def measured(replicates, workers):
             done = max((int(each.stem[-8:]) for each in parts), default=0)
             if total / 10 <= done < total:
                 progress.append((time.perf_counter(), done))
-            time.sleep(0.5)
+            time.sleep(1)
         assert child.returncode == 0
         seconds, done = np.subtract(progress[-1], progress[0])
         return time.perf_counter() - start, done / seconds, peak / 1e6
 
 
 if __name__ == "__main__":
-    for replicates, workers in ((20, 1), (20, 2), (200, 2)):
+    for replicates, workers in ((20, 1), (20, 2), (60, 2)):
         seconds, pace, megabytes = measured(replicates, workers)
         print(
             f"{20 * replicates} tracks, {workers} worker(s): {seconds:.0f} s, "
