@@ -15,7 +15,7 @@ plugins:
             show_source: false
             heading_level: 3
             inherited_members: true
-            docstring_options: {warn_unknown_params: false}
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 nav:
   - index.md
   - guide.md
