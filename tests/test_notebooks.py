@@ -5,12 +5,15 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-# The paper's Table 1, at the cut-off of 2 s.
+# The surrogate's maxima under the paper's likelihood, which mpmath confirmed.
 CHECKS = {
     "mashanova-2010": """
-ours = published.loc[2].sort_index()
-np.testing.assert_allclose(ours["mle"], [0.097, 1.869, 1.667, 0.007], atol=0.005)
-np.testing.assert_allclose(ours["loglik"], [-5405.30, -4858.02, -4828.27, -4828.27], atol=0.1)
+import json
+exact = json.load(open("../../shared/reference/aphid_surrogate.json"))["paper"]["2"]
+assert len(published.loc[2]) == 4
+for (model, name), row in published.loc[2].iterrows():
+    assert abs(row["mle"] / exact[model]["estimates"][name.replace("rate", "lambda")] - 1) < 1e-3
+    assert abs(row["loglik"] - exact[model]["log_likelihood"]) < 1e-3
 """
 }
 

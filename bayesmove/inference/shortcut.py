@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from numba.core.errors import TypingError
 from pytensor import config
 from pytensor.link.numba.cache import compile_numba_function_src
@@ -32,14 +33,19 @@ def load_or_build(model: Model, kind_of_data: object, build: Callable[[], Any]) 
     source = "def density(*args): return jitable_func(*args)"
     digest = hashlib.sha256(key.encode()).hexdigest()
     wrapper = compile_numba_function_src(source, "density", names, cache_key=digest)
-    function = numba_njit(wrapper, final_function=True, cache=True)
-    try:
-        return function, address_of(function)
-    except TypingError:
-        # Not on disk, so numba tried to compile it. PyTensor's own wrapper has the missing name.
-        names["jitable_func"] = build().py_func.__globals__["jitable_func"]
+
+    def load() -> tuple[Any, int]:
         function = numba_njit(wrapper, final_function=True, cache=True)
         return function, address_of(function)
+
+    # Workers start together: one compiles, and the rest load its code.
+    with FileLock(Path(config.base_compiledir) / "bayesmove" / f"{digest}.lock"):
+        try:
+            return load()
+        except TypingError:
+            # Not on disk, so numba tried to compile it. PyTensor's wrapper has the missing name.
+            names["jitable_func"] = build().py_func.__globals__["jitable_func"]
+            return load()
 
 
 @cache

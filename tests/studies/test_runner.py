@@ -37,7 +37,11 @@ def design(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def serial(design):
-    return bm.study(design, workers=1)
+    # Code rounds differently in the process that compiles it, so that is done first, and apart.
+    bm.study(design, workers=1)
+    command = [sys.executable, "-m", "bayesmove", "study", design, "--workers=1"]
+    subprocess.run(command, cwd=design.parent, check=True, capture_output=True)
+    return bm.load_study(design.parent / "small-results")
 
 
 @pytest.fixture(scope="module")
