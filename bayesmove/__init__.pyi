@@ -1,7 +1,7 @@
 from .comparison.compare import compare as compare
 from .comparison.model_fit import ModelFit as ModelFit
 from .comparison.result import Comparison as Comparison
-from .comparison.storage import load as load
+from .comparison.result import load as load
 from .description import Description as Description
 from .description import describe as describe
 from .errors import FitError as FitError
@@ -9,12 +9,14 @@ from .errors import InputError as InputError
 from .models.custom import custom_model as custom_model
 from .models.distribution import Distribution as Distribution
 from .models.distribution import distribution as distribution
+from .models.external import from_pymc as from_pymc
 from .movement.displacement import msd as msd
 from .movement.homogeneity import homogeneity as homogeneity
 from .movement.rayleigh import rayleigh as rayleigh
 from .movement.threshold import artefact_check as artefact_check
 from .movement.threshold import noise_floor as noise_floor
 from .movement.threshold import suggest_threshold as suggest_threshold
+from .options import Options as Options
 from .output.track_plots import plot_angles as plot_angles
 from .output.track_plots import plot_msd as plot_msd
 from .output.track_plots import plot_processing as plot_processing
@@ -24,7 +26,6 @@ from .output.track_plots import plot_speed_angle as plot_speed_angle
 from .output.track_plots import plot_tracks as plot_tracks
 from .reading.read import read_tracks as read_tracks
 from .reading.read import read_values as read_values
-from .scores.verdict import Verdict as Verdict
 from .simulate.observe import simulate_walk as simulate_walk
 from .studies.loading import load_study as load_study
 from .studies.recovery import Recovery as Recovery
@@ -36,3 +37,4 @@ from .studies.sweep import sweep as sweep
 from .tracks.samples import Steps as Steps
 from .tracks.samples import Values as Values
 from .tracks.tracks import Tracks as Tracks
+from .verdict.text import Verdict as Verdict

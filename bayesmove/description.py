@@ -21,8 +21,8 @@ from bayesmove.movement.threshold import (
     speeds_at_turns,
     suggest_threshold,
 )
+from bayesmove.output.blocks import Block, Bullets, Table, as_html, as_text, significant
 from bayesmove.output.folder import write_folder
-from bayesmove.output.layout import Block, Bullets, Table, as_html, as_text, significant
 from bayesmove.output.strict_json import plain, to_json
 from bayesmove.tracks.tracks import Tracks, spoken_duration
 
@@ -72,7 +72,7 @@ class Description:
                 "artefact": artefact and {k: v for k, v in artefact.items() if k != "artificial"},
                 "noise_floor": self.noise_floor,
                 "displacement": self.displacement and self.displacement.spread(100).to_dict("list"),
-                "slopes": [each._asdict() for each in self.slopes],
+                "slopes": [slope._asdict() for slope in self.slopes],
                 "notes": tracks.notes,
             }
         )
@@ -134,7 +134,7 @@ class Description:
                     for low, high, n, cosine in self.by_speed.itertuples(index=False)
                 ],
             )
-        sentences = [each.text for each in (self.threshold, self.artefact) if each]
+        sentences = [finding.text for finding in (self.threshold, self.artefact) if finding]
         if self.noise_floor is not None:
             is_noise = self.speed is not None and self.speed <= self.noise_floor
             warning = ", above the threshold, so noise alone would make bouts" if is_noise else ""
@@ -176,9 +176,9 @@ class Description:
         )
         yield Bullets(
             [
-                f"Slope of log {each.statistic.upper()} over lags {each.first_lag:g} to "
-                f"{each.last_lag:g}: {_with_error(each.slope, each.se)}"
-                for each in self.slopes
+                f"Slope of log {slope.statistic.upper()} over lags {slope.first_lag:g} to "
+                f"{slope.last_lag:g}: {_with_error(slope.slope, slope.se)}"
+                for slope in self.slopes
             ]
         )
 
@@ -221,7 +221,7 @@ def describe(
         for first, last in lags or [(step, 10 * step), (10 * step, 100 * step)]:
             # A track may be too short for a default range, but the user's own must be met.
             with suppress(*([] if lags else [InputError])):
-                slopes += [displacement.slope(first, last, each) for each in _STATISTICS]
+                slopes += [displacement.slope(first, last, statistic) for statistic in _STATISTICS]
     return Description(
         tracks,
         _animal_table(tracks),

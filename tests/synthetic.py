@@ -3,12 +3,12 @@
 import numpy as np
 
 import bayesmove as bm
-from bayesmove.inference.compiled import compile_model
+from bayesmove.checks.goodness import goodness_of_fit
 from bayesmove.inference.maximum import maximise
-from bayesmove.models.catalogue import find_model
-from bayesmove.models.data import Data
+from bayesmove.inference.objective import Objective
+from bayesmove.models.candidate import Candidate
+from bayesmove.models.names import find_model
 from bayesmove.observations.select import select
-from bayesmove.scores.goodness import goodness_of_fit
 
 # A walk that each default model describes exactly.
 TRUTHS = {
@@ -30,19 +30,25 @@ def steps_from(model, n=1000, seed=0):
 
 
 def prepared(model, sample, **options):
-    """A compiled model and its observations."""
+    """The model on those of the sample's observations that the options select."""
     observations = select(
         bm.Values(sample) if isinstance(sample, np.ndarray) else sample, **options
     )
-    return compile_model(find_model(model), Data.of(observations)), observations
+    return Candidate.of(find_model(model), observations)
+
+
+def loglik_of(candidate):
+    """The compiled log-likelihood, as a function of the values."""
+    objective = Objective(candidate)
+    return lambda values: objective(objective.to_coordinates(values))[0]
 
 
 def length_tests(model, sample, seed=0, **options):
     """The tests of a model's lengths, and its fitted point."""
-    compiled, observations = prepared(model, sample, **options)
-    values = maximise(compiled, observations).values
-    found = goodness_of_fit(compiled, values, observations, np.random.default_rng(seed))
-    return found, compiled.as_point(values)
+    candidate = prepared(model, sample, **options)
+    values = maximise(candidate).values
+    found = goodness_of_fit(candidate, values, np.random.default_rng(seed))
+    return found, candidate.layout.as_point(values)
 
 
 def _binned_power_law(rng):

@@ -2,13 +2,14 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bayesmove as bm
-from bayesmove.comparison.fitting import Settings
+from bayesmove.comparison.settings import Settings
 from bayesmove.studies import runner
 
 ROOT = Path(__file__).parents[1]
@@ -27,9 +28,13 @@ def examples(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if list(examples(p))], ids=lambda p: p.stem)
 def test_examples_run(page, shared, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Settings, "sampler_for", lambda *_: "importance")
-    monkeypatch.setattr(Settings, "draws_for", lambda *_: 500)
-    monkeypatch.setattr(runner, "_processors", lambda: 1)
+    usual = Settings.sampler_for
+    monkeypatch.setattr(
+        Settings,
+        "sampler_for",
+        lambda *given: replace(usual(*given), method="importance", draws=500),
+    )
+    monkeypatch.setattr(runner, "cpu_count", lambda: 1)
     tracks = shared / "data/tracks"
     Path("elk.csv").symlink_to(tracks / "elk.csv")
     Path("termite.txt").symlink_to(next(tracks.glob("termites_5fps/*F_2_after*")))

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,7 @@ import typer
 
 from bayesmove.cli import options as shared
 from bayesmove.cli.options import (
+    INTERRUPTED,
     Columns,
     Files,
     Fitting,
@@ -26,7 +28,7 @@ from bayesmove.errors import InputError
 
 if TYPE_CHECKING:
     from bayesmove.comparison.result import Comparison
-    from bayesmove.tracks.samples import Steps, Values
+    from bayesmove.tracks.samples import Sample, Steps, Values
 
 
 def demo(seed: Seed = 0, out: Out = None, json: Json = False) -> None:
@@ -48,19 +50,16 @@ def compare(
     processing: Processing,
     fitting: Fitting,
     columns: Columns,
-    xmin: Annotated[str | None, typer.Option(help="The smallest value kept, or auto.")] = None,
     by: Annotated[
         str | None, typer.Option(help="One comparison a group: a column, or animal.")
     ] = None,
     groups: Annotated[
         str | None, typer.Option(help="Contrast the groups of animals in a column.")
     ] = None,
-    bootstrap: Annotated[int, typer.Option(help="Resamples for the cut-off's interval and p.")] = 0,
     leave_out: Annotated[
         str | None, typer.Option(help="Also predict: animals, future, or both.")
     ] = None,
     evidence: Annotated[bool, typer.Option("--evidence", help="Add marginal likelihoods.")] = False,
-    cores: Annotated[int | None, typer.Option(help="Most chains at once.")] = None,
     out: Out = None,
     json: Json = False,
     speed: Annotated[str | None, shared.processing("Compare bouts at this speed, or auto.")] = None,
@@ -73,25 +72,27 @@ def compare(
     ] = None,
 ) -> None:
     """Fit the models to a track or to values, and compare them by AIC and by LOO/WAIC."""
+    from bayesmove.comparison.settings import Settings
     from bayesmove.reading.read import read
 
     _check_out(out)
-    if groups and (by or "partial" not in f"{fitting.pooling}{fitting.models}"):
+    settings = Settings.of(fitting.given())
+    if settings.sampler == "none" and (groups or leave_out or evidence):
+        raise InputError("--groups, --leave-out and --evidence need posteriors. Choose a sampler.")
+    if groups and (by or all(model.pooling != "partial" for model in settings.candidates)):
         raise InputError("--groups goes with --pooling partial, and without --by.")
     axis = reversals if reversals not in ("x", "y") else None
     data = read(
         files,
         by=by or groups,
         axis=axis,
-        covariates=fitting.covariates,
+        covariates=settings.covariates or None,
         **vars(columns),
         **reading.given(),
     )
     samples = _samples(data, processing, speed, bouts, reversals, by)
-    options = fitting.given()
-    options |= {"xmin": None if xmin is None else number_or("auto", xmin, "--xmin")}
-    options |= {"cores": cores, "bootstrap": bootstrap, "evidence": evidence}
-    options |= {
+    options = settings.given | {
+        "evidence": evidence,
         "leave_out": _held_out_kinds(leave_out),
         "command": context.obj,
         "groups": bool(groups),
@@ -145,17 +146,24 @@ def _samples(
             raise InputError(f"{why} Give --speed a number.")
         tell([why])
 
-    def sample(own: bm.Tracks) -> "Steps | Values | InputError":
+    def sample(of_group: bm.Tracks) -> "Steps | Values | InputError":
         try:
             if threshold is not None:
-                return own.bouts(threshold, bouts or "move")
-            return own.reversals("y" if reversals == "y" else "x") if reversals else own.steps()
+                return of_group.bouts(threshold, bouts or "move")
+            return (
+                of_group.reversals("y" if reversals == "y" else "x")
+                if reversals
+                else of_group.steps()
+            )
         except InputError as error:
             if not by:
                 raise
             return error
 
-    return {name: sample(own) for name, own in (tracks.split() if by else {"": tracks}).items()}
+    return {
+        name: sample(of_group)
+        for name, of_group in (tracks.split() if by else {"": tracks}).items()
+    }
 
 
 def _run(
@@ -172,23 +180,24 @@ def _run(
     tell(result.data_notes)
     if command:
         result.provenance["command"] = shlex.join(["bayesmove", *command])
-    if evidence:
-        result.evidence()
-    extras: dict[str, Any] = {"--groups": result.contrast_groups} if groups else {}
+    extras: dict[str, Any] = {"--evidence": lambda **_: result.evidence()} if evidence else {}
+    extras |= {"--groups": result.contrast_groups} if groups else {}
     for kind in leave_out:
         hold_out = result.leave_future_out if kind == "future" else result.leave_one_animal_out
         extras[f"--leave-out {kind}"] = hold_out
-    for option, compute in extras.items():
+    for option, compute in extras.items() if not result.interrupted else ():
         try:
             compute(progress=True)
         except InputError as error:
             # The comparison itself stands, and must not be lost.
             tell([f"Skipped {option}. {error}"])
+        except KeyboardInterrupt:
+            return replace(result, interrupted=True)
     return result
 
 
 def _text(result: "Comparison") -> str:
-    from bayesmove.output.layout import as_text
+    from bayesmove.output.blocks import as_text
     from bayesmove.output.summary import summary
 
     return as_text(summary(result, data_notes=False))
@@ -200,17 +209,20 @@ def _compare_one(sample: "Steps | Values", out: Path | None, json: bool, **optio
     if out:
         result.export(out)
         tell([f"Wrote the result, report, tables and figures to {out}."])
-    if result.table["failure"].notna().all():
+    if result.interrupted:
+        raise typer.Exit(INTERRUPTED)
+    if not any(fit.is_fitted for fit in result.fits.values()):
         raise typer.Exit(1)
 
 
 def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **options: Any) -> None:
     import bayesmove as bm
+    from bayesmove.output.blocks import as_text
     from bayesmove.output.folder import file_name
-    from bayesmove.output.layout import as_text
     from bayesmove.output.strict_json import to_json
 
-    entries, compared, errors = [], {}, {}
+    compared: dict[str, Sample] = {}
+    entries, errors, is_stopped = [], {}, False
     for number, (name, sample) in enumerate(samples.items(), 1):
         try:
             if isinstance(sample, InputError):
@@ -219,6 +231,11 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
         except InputError as error:
             errors[name] = str(error)
             continue
+        except KeyboardInterrupt:
+            if not compared:
+                raise
+            is_stopped = True
+            break
         compared[name] = sample
         entries.append({"group": name} | result.to_dict())
         if not json:
@@ -226,20 +243,22 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
         if out:
             # Numbered, since names can clash once they are made safe for a path.
             result.export(out / f"{number}-{file_name(name)[:60]}")
+        if is_stopped := result.interrupted:
+            break
     if not compared:
         raise InputError(next(iter(errors.values())))
     test = None
     try:
         lower = options["xmin"] if isinstance(options["xmin"], float) else 0.0
         upper = options["xmax"] if isinstance(options["xmax"], float) else float("inf")
-        found = bm.homogeneity(compared, lower, upper)
-        test = {"statistic": found.statistic, "df": found.df, "p_value": found.p_value}
+        g_test = bm.homogeneity(compared, lower, upper)
+        test = {"statistic": g_test.statistic, "df": g_test.df, "p_value": g_test.p_value}
         if not json:
-            print(as_text([str(found)]))
+            print(as_text([str(g_test)]))
     except InputError as error:
         tell([f"The groups were not tested against each other. {error}"])
     if json:
         print(to_json([entry | {"homogeneity": test} for entry in entries]))
     tell(f"Error: group {name} was not compared. {error}" for name, error in errors.items())
-    if errors:
-        raise typer.Exit(1)
+    if errors or is_stopped:
+        raise typer.Exit(INTERRUPTED if is_stopped else 1)

@@ -32,14 +32,14 @@ def describe(
 ) -> None:
     """Summarise a track: steps, speed against angle, MSD, RMSFD and the Rayleigh test."""
     import bayesmove as bm
-    from bayesmove.output.layout import as_text
+    from bayesmove.output.blocks import as_text
     from bayesmove.output.strict_json import to_json
 
     ranges = _ranges(lags) if lags else None
     before = bm.read_tracks(files, **reading.given())
     still = processing.apply(bm.read_tracks(motionless, **reading.given())) if motionless else None
     tracks = processing.apply(before)
-    found = bm.describe(
+    description = bm.describe(
         tracks,
         speed=speed,
         lags=ranges,
@@ -49,14 +49,19 @@ def describe(
         seed=seed,
     )
     tell(tracks.notes)
-    print(to_json(found.to_dict()) if json else as_text(found.blocks(data_notes=False)), flush=True)
+    print(
+        to_json(description.to_dict()) if json else as_text(description.blocks(data_notes=False)),
+        flush=True,
+    )
     if out:
-        found.export(out, before)
+        description.export(out, before)
         tell([f"Wrote the description, tables and figures to {out}."])
 
 
 def _ranges(text: str) -> list[tuple[float, float]]:
-    found = [re.fullmatch(r" *(\d*\.?\d+) *[-–:] *(\d*\.?\d+) *", each) for each in text.split(",")]
-    if not all(found):
+    matches = [
+        re.fullmatch(r" *(\d*\.?\d+) *[-–:] *(\d*\.?\d+) *", part) for part in text.split(",")
+    ]
+    if not all(matches):
         raise InputError(f"--lags is {text!r}. Write ranges like 1-20,21-60.")
-    return [(float(each[1]), float(each[2])) for each in found if each]
+    return [(float(match[1]), float(match[2])) for match in matches if match]

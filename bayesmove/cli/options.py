@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, make_dataclass
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bayesmove.errors import InputError
+from bayesmove.options import Options
 
 if TYPE_CHECKING:
     from bayesmove.tracks.tracks import Tracks
+
+# The shell's exit status for Ctrl-C.
+INTERRUPTED = 130
 
 Files = Annotated[list[Path], typer.Argument(help="A file, or several with one animal each.")]
 Out = Annotated[Path | None, typer.Option(help="A folder for the result, tables and figures.")]
@@ -80,45 +84,31 @@ class Processing:
         return tracks
 
 
-@dataclass
-class Fitting:
-    """The keyword arguments of `compare`, but for xmin."""
-
-    models: Annotated[
-        str | None,
-        _fit(
-            "From power_law, exponential, truncated_power_law, lognormal, gamma, weibull, mixture "
-            "and hmm; variants such as hmm3:gamma:~depth; or a model file, NAME.py."
-        ),
-    ] = None
-    xmax: Annotated[str | None, _fit("The largest value kept, or max.")] = None
-    bin_width: Annotated[float | None, _fit("The resolution; 0 if continuous.")] = None
-    angles: Annotated[str, _fit("fitted (default), von_mises, wrapped_cauchy, uniform, none.")] = (
-        "fitted"
-    )
-    pooling: Annotated[str, _fit("Of animals: complete (default), partial, none.")] = "complete"
-    zero_mass: Annotated[bool, _fit("Score lengths of zero, by a mass there.")] = False
-    tail: Annotated[bool, _fit("Without --xmin, also compare the tail (the default).")] = True
-    scale: Annotated[float | None, _fit("The priors' reference length.")] = None
-    sampler: Annotated[str | None, _fit("nuts, or importance (default if large).")] = None
-    draws: Annotated[int | None, _fit("Draws from each of four chains.")] = None
-    max_refits: Annotated[int, _fit("Most refits a model, for a high Pareto k (4).")] = 4
-    seed: Seed = 0
-
+class _Given:
     def given(self) -> dict[str, Any]:
-        return vars(self) | {"xmax": self.xmax and number_or("max", self.xmax, "--xmax")}
+        """As keyword arguments of `compare`."""
+        given = dict(vars(self))
+        for option in fields(Options):
+            if (word := option.metadata.get("word")) and given.get(option.name) is not None:
+                given[option.name] = number_or(word, given[option.name], f"--{option.name}")
+        return given
 
-    @property
-    def covariates(self) -> list[str] | None:
-        """The columns to read for the models, whose names may be in a model file."""
-        from bayesmove.reading.names import covariates_in
 
-        names = self.models or ""
-        if ".py" in names:
-            from bayesmove.models.catalogue import named_models
+def _fitting(*left_out: str) -> Any:
+    """The fields of `Options` that can be typed, as a group of options."""
+    typed = [
+        (o.name, Annotated[o.metadata["typed"] | None, _fit(o.metadata["text"])], o.default)
+        for o in fields(Options)
+        if o.metadata["typed"] is not dict and o.name not in left_out
+    ]
+    return make_dataclass("Fitting", typed, bases=(_Given,))
 
-            names = ",".join(each.name for each in named_models(names)[0])
-        return covariates_in(names) or None
+
+if TYPE_CHECKING:
+    Fitting = _Given
+    Sweeping = _Given
+else:
+    Fitting, Sweeping = _fitting(), _fitting("xmin", "bootstrap", "cores")
 
 
 @dataclass
@@ -147,9 +137,11 @@ def number_or(word: str, given: str, option: str) -> Any:
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass argument as options of their own."""
-    own = signature(command).parameters
+    parameters_by_name = signature(command).parameters
     groups: dict[str, Any] = {
-        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+        name: parameter.annotation
+        for name, parameter in parameters_by_name.items()
+        if is_dataclass(parameter.annotation)
     }
 
     @wraps(command)
@@ -158,13 +150,13 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             options[name] = group(**{key: options.pop(key) for key in signature(group).parameters})
         command(**options)
 
-    parameters = [each for name, each in own.items() if name not in groups]
+    parameters = [parameter for name, parameter in parameters_by_name.items() if name not in groups]
     parameters += [
-        each for group in groups.values() for each in signature(group).parameters.values()
+        parameter for group in groups.values() for parameter in signature(group).parameters.values()
     ]
-    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in parameters]
+    parameters = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
     flattened.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
-    flattened.__annotations__ = {each.name: each.annotation for each in parameters}
+    flattened.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flattened
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bayesmove.cli.options import (
+    INTERRUPTED,
     Columns,
     Files,
-    Fitting,
     Json,
     Reading,
     Running,
     Seed,
+    Sweeping,
     number_or,
     processing,
     tell,
@@ -35,7 +36,7 @@ def sweep(
     files: Files,
     reading: Reading,
     columns: Columns,
-    fitting: Fitting,
+    fitting: Sweeping,
     running: Running,
     xmin: Annotated[str | None, processing("Cut-offs, such as 2,5,auto.")] = None,
     speed: Annotated[str | None, processing("Thresholds at which to compare bouts.")] = None,
@@ -47,6 +48,7 @@ def sweep(
 ) -> None:
     """Compare the models over a grid of cut-offs, thresholds, sampling steps and turn angles."""
     import bayesmove as bm
+    from bayesmove.comparison.settings import Settings
     from bayesmove.reading.read import read
 
     axes = {
@@ -56,9 +58,10 @@ def sweep(
         "turn_cosine": _listed("--turn-cosine", turn_cosine, float),
         "turn_method": _listed("--turn-method", turn_method, str.lower),
     }
-    data = read(files, covariates=fitting.covariates, **vars(columns), **reading.given())
+    settings = Settings.of(fitting.given())
+    data = read(files, covariates=settings.covariates or None, **vars(columns), **reading.given())
     tell(data.notes)
-    _run(partial(bm.sweep, data, **axes, **fitting.given()), running, out, json)
+    _run(partial(bm.sweep, data, **settings.given | axes), running, out, json)
 
 
 @with_groups
@@ -95,7 +98,7 @@ def _listed(option: str, text: str | None, convert: Callable[[str], Any]) -> Any
     if text is None:
         return None
     try:
-        return [convert(each) for each in text.replace(",", " ").split()]
+        return [convert(item) for item in text.replace(",", " ").split()]
     except ValueError:
         kind = "whole numbers" if convert is int else "numbers"
         raise InputError(f"{option} is {text!r}. Give {kind} with commas between.") from None
@@ -106,7 +109,7 @@ def _run(job: Callable[..., "Results"], running: Running, out: Path | None, json
         result = job(out=out, progress=True, **vars(running))
     except KeyboardInterrupt:
         tell(["Stopped. Run the same command to resume." if out else "Stopped."])
-        raise typer.Exit(130) from None
+        raise typer.Exit(INTERRUPTED) from None
     print(result.to_json() if json else result, flush=True)
     if out:
         result.export(out)

@@ -7,36 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesmove.comparison.fitting import Settings
-from bayesmove.comparison.partial import Hierarchy
+from bayesmove.comparison.settings import Settings
 from bayesmove.errors import FitError, InputError
-from bayesmove.models.pooling import ByAnimal
 from bayesmove.observations.observations import Observations
 from bayesmove.output.progress import Show
-from bayesmove.scores.standing import Standing
+from bayesmove.scores.fit import Fit
 
 
 def group_table(
-    standings: Mapping[str, Standing],
+    fits: Mapping[str, Fit],
     observations: Observations,
     groups: Mapping[str, str] | None,
     settings: Settings,
     show: Show,
 ) -> pd.DataFrame:
     """Each group is refitted: one population would shrink the groups towards each other."""
-    models = [m for s in standings.values() if isinstance(m := s.model, ByAnimal) and m.is_partial]
-    if not models:
+    candidates = [fit.candidate for fit in fits.values() if fit.candidate.is_hierarchical]
+    if not candidates:
         raise InputError("Contrasts between groups need partial pooling. Add --pooling partial.")
     members = _members(observations, groups)
     rows: dict[str, dict[str, Any]] = {}
-    for model in models:
-        whole, draws = Hierarchy(model, observations), {}
-        labels = whole.base.labels
+    for candidate in candidates:
+        model, labels, draws = candidate.model, candidate.pooled.layout.labels, {}
         try:
             for done, (group, animals) in enumerate(members.items()):
                 show(model.name, "fitting each group", done / len(members))
-                rng, n = settings.rng(model.name, group), settings.draws_for(observations)
-                draws[group] = whole.among(animals).sample(n, settings.cores, rng).flat
+                sampler = settings.sampler_for(observations, model.name, group)
+                draws[group] = sampler.sample(candidate.among(animals), None).flat
         except FitError as error:
             rows[model.name] = {"model": model.name, "failure": f"for {group}, {error}"}
             continue
@@ -69,10 +66,12 @@ def _members(observations: Observations, groups: Mapping[str, str] | None) -> di
     members: dict[str, list[str]] = {}
     for name in observations.animal_rows:
         if groups is None and sample.groups is not None and sample.animals is not None:
-            own = sample.groups[sample.animals.astype(str) == name].dropna().unique()
-            if len(own) > 1:
-                raise InputError(f"{name} is in {len(own)} groups. Give each animal one.")
-            given[name] = next(iter(own), None)
+            groups_of_animal = sample.groups[sample.animals.astype(str) == name].dropna().unique()
+            if len(groups_of_animal) > 1:
+                raise InputError(
+                    f"{name} is in {len(groups_of_animal)} groups. Give each animal one."
+                )
+            given[name] = next(iter(groups_of_animal), None)
         if given.get(name) is None:
             raise InputError(
                 f"{name} has no group. Give a dict from animal to group, or read the file with by=."

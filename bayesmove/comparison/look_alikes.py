@@ -6,16 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesmove.comparison.fitting import Settings, length_tests
+from bayesmove.checks.goodness import Goodness, goodness_of_fit
+from bayesmove.comparison.settings import Settings
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import compile_model
-from bayesmove.inference.maximum import Maximum, maximise
-from bayesmove.models.base import Model
-from bayesmove.models.catalogue import LOOK_ALIKES, MODELS
-from bayesmove.models.data import Data
+from bayesmove.inference.search import search
+from bayesmove.laws.catalogue import LENGTH_LAWS
+from bayesmove.models.candidate import Candidate
+from bayesmove.models.model import Model
+from bayesmove.models.names import LOOK_ALIKES, find_model
+from bayesmove.models.predictions import is_one_law
 from bayesmove.observations.observations import Observations
-from bayesmove.scores.goodness import Goodness
-from bayesmove.scores.standing import Standing
+from bayesmove.observations.streams import LENGTH
+from bayesmove.scores.fit import Fit
 
 # Over AIC's penalty: what a parameter that is not needed gains on one data set in forty.
 _CLEAR_LEAD = 1.0
@@ -24,40 +26,43 @@ _RULED_OUT = 2e-4
 
 
 def find_look_alike(
-    whole: Observations, fitted: Mapping[str, Standing], settings: Settings
+    whole: Observations, fitted: Mapping[str, Fit], settings: Settings
 ) -> str | None:
     """The first such model, `fitted` or not, that the tests of lengths do not rule out."""
-    for name, each in fitted.items():
-        if each.classical and not (each.model.levy_exponent or _nested_levy(each.model)):
-            test = each.goodness or length_tests(
-                each.model, each.classical.maximum, whole, settings
-            )
-            if _is_plausible(test):
-                return name
-    lengths = replace(whole, angle=np.full(len(whole.angle), np.nan), angles="none", zeros=None)
-    data = Data.of(lengths, slice(1))
 
-    def attempt(model: Model) -> tuple[float, Maximum]:
-        compiled = compile_model(model, data)
-        maximum = maximise(compiled, lengths, profile=False)
-        return maximum.loglik - compiled.n_free, maximum
+    def is_plausible(
+        candidate: Candidate, values: np.ndarray, test: Goodness | None = None
+    ) -> bool:
+        rng = settings.rng(candidate.model.name, "bootstrap")
+        test = test or goodness_of_fit(candidate, values, rng)
+        return test is not None and min(test.g_p_value, test.ks_p_value) > _RULED_OUT
 
-    others = [m for each in fitted.values() if (m := each.model).is_one_law and not m.levy_exponent]
-    for model in {each.name: each for each in (*others, *LOOK_ALIKES)}.values():
+    rivals = [fit for fit in fitted.values() if not fit.model.levy_exponent]
+    for fit in rivals:
+        is_other = fit.is_fitted and not _nested_levy(fit.model)
+        if is_other and is_plausible(fit.candidate, fit.values, fit.goodness):
+            return fit.model.name
+    positive = replace(whole.streams[LENGTH], values=whole.length, has_zero_mass=False)
+    lengths = replace(whole, streams={LENGTH: positive})
+
+    def scored(model: Model) -> tuple[float, Candidate, np.ndarray]:
+        candidate = Candidate.of(model, lengths)
+        maximum = search(candidate, profile=False)
+        return maximum.loglik - candidate.layout.n_free, candidate, maximum.values
+
+    others = [fit.model for fit in rivals if is_one_law(fit.candidate)]
+    for model in {m.name: m for m in (*others, *map(find_model, LOOK_ALIKES))}.values():
         if model.name in fitted and not _nested_levy(model):
             continue
         with suppress(FitError):
-            score, maximum = attempt(model)
+            score, candidate, values = scored(model)
             # A model that fits by turning into a power law is no alternative to one.
-            leads = all(score > attempt(each)[0] + _CLEAR_LEAD for each in _nested_levy(model))
-            if leads and _is_plausible(length_tests(model, maximum, lengths, settings)):
+            leads = all(score > scored(levy)[0] + _CLEAR_LEAD for levy in _nested_levy(model))
+            if leads and is_plausible(candidate, values):
                 return model.name
     return None
 
 
-def _is_plausible(test: Goodness | None) -> bool:
-    return test is not None and min(test.g_p_value, test.ks_p_value) > _RULED_OUT
-
-
 def _nested_levy(model: Model) -> list[Model]:
-    return [each for each in MODELS.values() if each.levy_exponent and model.contains(each)]
+    models = (find_model(name) for name, law in LENGTH_LAWS.items() if law.levy_exponent)
+    return list(filter(model.contains, models))

@@ -1,9 +1,10 @@
-"""One model of a comparison, in the forms that PyMC, ArviZ and pandas take."""
+"""One model of a comparison, in the forms that PyMC, ArviZ, hmmlearn and pandas take."""
 
+import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -11,123 +12,115 @@ import xarray as xr
 from arviz_stats.utils import ELPDDataLOO
 from scipy.special import ndtri
 
+from bayesmove.checks.residuals import loo_ranks, ranks
+from bayesmove.comparison.settings import Input, as_data
+from bayesmove.comparison.trees import posterior_tree
 from bayesmove.errors import FitError, InputError
-from bayesmove.models.base import Point
-from bayesmove.models.data import Data
+from bayesmove.models.candidate import Candidate, of_animal
 from bayesmove.models.distribution import Distribution
-from bayesmove.models.layout import Layout
-from bayesmove.models.pooling import ByAnimal
-from bayesmove.models.pymc_model import build_by_animal, build_pymc_model, dimensions
-from bayesmove.observations.observations import Observations
+from bayesmove.models.predictions import decode, state_probabilities
+from bayesmove.models.pymc_model import with_parameters
+from bayesmove.observations.observations import ABOVE, BELOW
+from bayesmove.observations.select import select_like
+from bayesmove.observations.streams import LENGTH
+from bayesmove.scores.derived import posterior_quantities
+from bayesmove.scores.fit import Fit
 from bayesmove.scores.information import sum_and_error
+from bayesmove.scores.parameters import estimates
 from bayesmove.scores.pointwise import HIGH_PARETO_K, score_pointwise
-from bayesmove.scores.residuals import loo_ranks, ranks
-from bayesmove.scores.standing import Bayesian, Standing
-from bayesmove.scores.table import parameter_table
+from bayesmove.symbolic import Point, as_draws
 from bayesmove.tracks.samples import Steps
+from bayesmove.tracks.tracks import Tracks
 
-# 400 MB. A larger matrix of draws × observations is left out of `posterior`.
-_MOST_POINTWISE = 50_000_000
-_ARVIZ_NAMES = {"depth": "tree_depth", "logp": "lp"}
+# How far the duration of a step may differ between the fitted tracks and others.
+_SAME_INTERVAL = 0.05
 
 
 class ModelFit:
     """What `result["hmm"]` gives."""
 
-    def __init__(self, standing: Standing, observations: Observations) -> None:
-        self._standing = standing
-        self._observations = observations
-        self.name = standing.model.name
-        self.failure = standing.failure
+    def __init__(self, fit: Fit) -> None:
+        self._fit, self._observations = fit, fit.candidate.observations
+        self.name, self.failure = fit.model.name, fit.failure
 
     @cached_property
     def model(self) -> pm.Model:
-        """The PyMC model, with the data in it. `pm.sample` draws the same posterior."""
-        model = self._standing.model
-        if isinstance(model, ByAnimal):
-            return build_by_animal(model, self._observations)
-        return build_pymc_model(model, Data.of(self._observations)).pymc
+        """The PyMC model that was sampled, with `length` and any `angle` as observed variables."""
+        self._fit.require_code()
+        return with_parameters(self._fit.candidate.graph(), self._fit.labelling)
 
     @property
     def mle(self) -> Point:
         """The maximum-likelihood point by parameter, just inside any boundary that it runs to."""
-        if self._standing.classical and (absent := self._standing.classical.maximum.absent):
-            raise FitError(f"{self.name} has no maximum: {absent}.")
-        parameters = self._standing.layout.parameters
-        return {each.name: self._point[each.name] for each in parameters if not each.is_effect}
+        if self._fit.why_no_aic:
+            raise FitError(f"{self.name} has no maximum: {self._fit.why_no_aic}.")
+        point = self._fit.point
+        return {
+            p.name: point[p.name][()] for p in self._fit.layout.parameters if p.role != "latent"
+        }
 
     @property
     def distribution(self) -> Distribution:
         """The law of a single positive length at the maximum-likelihood point."""
-        if self._standing.model.animals:
+        if self._fit.layout.animals:
             raise InputError(f"{self.name} has a law for each animal, not one. See its animals().")
-        return Distribution.at(self._standing.model, self._observations.support, self.mle)
+        if self._fit.model.lengths[0].varies_by_item:
+            raise InputError(f"{self.name} has a law for each observation, not one.")
+        return Distribution.at(self._fit.model, self._observations.support, self.mle)
 
     def animals(self) -> pd.DataFrame:
         """Each animal's own parameters, as in `parameters`."""
-        layout, names = self._standing.layout, self._standing.model.animals
-        if not names:
+        layout = self._fit.layout
+        if not layout.pooled:
             raise InputError(f"{self.name} pools the animals. Set pooling to partial or none.")
-        table = parameter_table({self.name: self._standing}, "none").loc[self.name]
-        base = layout.model.pooled.parameters(Data.of(self._observations, slice(1)))
-        index = pd.MultiIndex.from_product(
-            [names, Layout(layout.model.pooled, base).labels], names=["animal", "parameter"]
-        )
-        return table.loc[
-            [f"{label} of {name}" for name, label in index], :"interval_high"
-        ].set_axis(index)
+        levels = [layout.animals, layout.pooled.labels]
+        index = pd.MultiIndex.from_product(levels, names=["animal", "parameter"])
+        labels = [f"{label} of {name}" for name, label in index]
+        return estimates(self._fit).loc[labels, :"interval_high"].set_axis(index)
 
     @cached_property
     def posterior(self) -> xr.DataTree:
         """Draws, sampler statistics and, unless it is huge, the pointwise log-likelihood."""
-        chains, layout = self._bayesian.chains, self._standing.layout
-        groups: dict[str, Any] = {
-            "posterior": layout.as_point(chains.values.copy()),
-            "sample_stats": {
-                _ARVIZ_NAMES.get(key, key): each for key, each in chains.stats.items()
-            },
-        }
-        groups = {name: group for name, group in groups.items() if group}
-        groups["log_prior"] = {"prior": self._bayesian.log_prior.reshape(chains.values.shape[:2])}
-        dims, coords = dimensions(layout)
-        if (
-            layout.model.has_density
-            and self._observations.scored_count.sum() * len(chains.flat) <= _MOST_POINTWISE
-        ):
-            terms = layout.model.terms(self._standing.draws, self._observations)
-            pointwise = np.hstack([self._each_observation(t.joint, t.rows) for t in terms])
-            groups["log_likelihood"] = {"y": pointwise.reshape(*chains.values.shape[:2], -1)}
-            lengths = np.where(self._observations.is_zero, 0, self._observations.length)
-            groups["observed_data"] = {"y": self._each_observation(lengths)}
-            dims["y"] = ["observation"]
-        return az.from_dict(groups, dims=dims, coords=coords)
+        return posterior_tree(self._fit)
+
+    def derived(
+        self, quantiles: Sequence[float] = (0.5, 0.95), survival: Sequence[float] = ()
+    ) -> xr.Dataset:
+        """Posterior draws of a length's mean, its `quantiles`, and P(X > x) at `survival`."""
+        draws = posterior_quantities(self._fit, quantiles, survival)
+        chains, n = draws["mean"].shape
+        coords = {"chain": range(chains), "draw": range(n)}
+        return xr.Dataset({name: (list(coords), values) for name, values in draws.items()}, coords)
 
     @cached_property
     def loo(self) -> ELPDDataLOO:
         """The table's LOO, refits included, as `az.compare` takes it."""
-        scores, count = self._bayesian.scores, self._observations.scored_count
+        (chains, scores), count = self._fit.posterior, self._observations.scored_count
         elpd, se = sum_and_error(scores.loo, count)
-        # ArviZ's own refits mark a k that is no longer in question with 0.
-        pareto_k = np.where(scores.refitted, 0.0, self._pareto_k)
+        # ArviZ takes no counts, and its own refits mark a k that is no longer in question with 0.
+        elpd_i, pareto_k = (
+            xr.DataArray(np.repeat(by_row, count.astype(int)), dims="observation")
+            for by_row in (scores.loo, np.where(scores.refitted, 0.0, self._pareto_k))
+        )
         return ELPDDataLOO(
             elpd=elpd,
             se=se,
             p=float(count @ scores.lppd - elpd),
-            n_samples=len(self._bayesian.chains.flat),
+            n_samples=len(chains.flat),
             n_data_points=int(count.sum()),
             scale="log",
             warning=bool(scores.unreliable.any()),
             good_k=HIGH_PARETO_K,
-            elpd_i=xr.DataArray(self._each_observation(scores.loo), dims="observation"),
-            pareto_k=xr.DataArray(self._each_observation(pareto_k), dims="observation"),
+            elpd_i=elpd_i,
+            pareto_k=pareto_k,
         )
 
     @property
     def pointwise(self) -> pd.DataFrame:
         """Scores for each step, or for one copy of each distinct value."""
-        scores, observations = self._bayesian.scores, self._observations
+        scores, observations = self._fit.pointwise, self._observations
         columns = self._places | {
-            "length": np.where(observations.is_zero, 0, observations.length),
+            "length": observations.streams[LENGTH].values,
             "angle": observations.angle,
             "count": observations.scored_count.astype(int),
             "elpd_loo": scores.loo,
@@ -145,58 +138,111 @@ class ModelFit:
         pseudo-residual. `loo_pit` is P(X ≤ length) under the posterior without its own term. A
         binned or censored length gets the middle of its range.
         """
-        model, observations = self._standing.model, self._observations
-        frame = pd.DataFrame(self._places | {"length": observations.length})[
-            observations.has_length
-        ]
-        fitted = ranks(model, self._point, observations)
-        left_out = loo_ranks(
-            model, self._standing.layout.as_point(self._bayesian.chains.flat), observations
-        )
-        return frame.assign(
+        fit, observations = self._fit, self._observations
+        frame = pd.DataFrame(self._places | {"length": observations.length})
+        fitted = ranks(fit.candidate, fit.point)
+        return frame[observations.has_length].assign(
             count=fitted.count.astype(int),
-            residual=-ndtri((fitted.low + fitted.high) / 2),
-            loo_pit=1 - (left_out.low + left_out.high) / 2,
+            residual=-ndtri(fitted.middle),
+            loo_pit=1 - loo_ranks(fit.candidate, fit.draws).middle if fit.chains else np.nan,
         )
 
-    def states(self) -> pd.DataFrame:
-        """Each step's state probabilities, with 95% posterior intervals, and the Viterbi path."""
-        model, steps = self._standing.model, self._observations.sample
-        if not (model.has_memory and isinstance(steps, Steps)):
+    def states(self, tracks: Input | None = None) -> pd.DataFrame:
+        """Each step's state probabilities, with 95% posterior intervals, and the Viterbi path.
+
+        With no posterior, the probabilities are those at the maximum and have no intervals.
+
+        Args:
+            tracks: Other tracks to decode, in the same units and at the same interval. A length
+                outside the fit's bounds counts as missing, and `attrs["left_out"]` has how many.
+        """
+        fit = self._fit
+        if not fit.model.has_memory:
             raise InputError(f"{self.name} has no sequence of hidden states.")
-        draws = self._standing.layout.as_point(self._bayesian.chains.flat)
-        return steps.to_frame().assign(**model.states(draws, self._point, self._observations))
+        candidate = fit.candidate if tracks is None else self._on_other(tracks)
+        steps = candidate.observations.sample
+        assert isinstance(steps, Steps)
+        summary = state_probabilities(candidate, fit.draws or as_draws(fit.point))
+        summary[1:] *= 1 if fit.chains else np.nan
+        columns = {
+            f"p_state{state}{suffix}": summary[which, state]
+            for state in range(summary.shape[1])
+            for which, suffix in enumerate(("", "_low", "_high"))
+        }
+        frame = steps.to_frame().assign(**columns, viterbi=decode(candidate, fit.point))
+        frame.attrs["left_out"] = dict(candidate.observations.left_out)
+        return frame
+
+    def _on_other(self, tracks: Input) -> Candidate:
+        candidate, fitted = self._fit.candidate, self._observations.sample
+        data = as_data(tracks, candidate.model.covariates)
+        steps = data.steps() if isinstance(data, Tracks) else data
+        if not (isinstance(steps, Steps) and isinstance(fitted, Steps)):
+            raise InputError("Only a track has states. Give its path, its Tracks or its Steps.")
+        if (
+            steps.interval
+            and fitted.interval
+            and abs(steps.interval / fitted.interval - 1) > _SAME_INTERVAL
+        ):
+            raise InputError(
+                f"These steps last {steps.interval:g}, and those that were fitted "
+                f"{fitted.interval:g}. Read the track at that interval, or subsample it."
+            )
+        if steps.turns_identified != fitted.turns_identified:
+            raise InputError("Turns were identified in only one of the tracks. Process both alike.")
+        observations = select_like(steps, self._observations)
+        for name in (
+            set(observations.animal_rows) - set(candidate.animals) if candidate.animals else ()
+        ):
+            raise InputError(
+                f"{self.name} has parameters for each animal that it was fitted to, and none for "
+                f"{name or 'this one'}. Decode it with {candidate.model.pooled.name}."
+            )
+        n_outside = sum(observations.left_out.get(reason, 0) for reason in (BELOW, ABOVE))
+        if n_outside > observations.n / 10:
+            warnings.warn(
+                f"{n_outside:,} lengths lie outside the fit's bounds, and so tell no state. "
+                "Check the units, or fit with xmin=0.",
+                stacklevel=3,
+            )
+        return candidate.on(observations)
+
+    def to_hmmlearn(self, animal: str | None = None) -> Any:
+        """An hmmlearn model at the maximum likelihood, with `score`, `predict` and `sample`.
+
+        Args:
+            animal: Whose parameters, if each has its own.
+        """
+        # hmmlearn and scikit-learn take most of a second to import.
+        from bayesmove.models.hmmlearn_model import FittedHMM
+
+        candidate, point = self._fit.candidate, self._fit.point
+        if candidate.animals and str(animal) not in candidate.animals:
+            raise InputError(
+                f"{self.name} needs an animal. Choose from {', '.join(candidate.animals)}."
+            )
+        if candidate.animals:
+            animal_rows = self._observations.rows(candidate.groups[str(animal)].rows)
+            point = of_animal(point, candidate.animals.index(str(animal)))
+            candidate = candidate.pooled.on(animal_rows)
+        elif animal is not None:
+            raise InputError(f"{self.name} pools the animals. Leave animal out.")
+        return FittedHMM(candidate, point)
 
     @cached_property
     def _pareto_k(self) -> np.ndarray:
         """For every row. The table needs it only where the weights are uneven."""
-        if not self._standing.model.has_density:
-            return self._bayesian.scores.pareto_k
-        terms = self._standing.model.terms(self._standing.draws, self._observations)
-        return score_pointwise(terms, self._observations.scored_count, smooth_all=True).pareto_k
-
-    @property
-    def _point(self) -> Point:
-        if self._standing.classical is None:
-            raise FitError(f"{self.name} has no maximum: {self.failure}.")
-        point = self._standing.layout.as_point(self._standing.classical.maximum.values.copy())
-        return {name: value[()] for name, value in point.items()}
+        fit = self._fit
+        if not fit.model.has_density:
+            return fit.pointwise.pareto_k
+        terms = fit.candidate.terms(fit.draws)
+        return score_pointwise(terms, fit.candidate.count, smooth_all=True).pareto_k
 
     @property
     def _places(self) -> dict[str, Any]:
         sample, index = self._observations.sample, self._observations.index
         animals = None if sample.animals is None else sample.animals[index]
         return {"animal": animals, "row": sample.rows[index]}
-
-    @property
-    def _bayesian(self) -> Bayesian:
-        if self._standing.bayesian is None:
-            raise FitError(f"{self.name} has no posterior: {self.failure}.")
-        return self._standing.bayesian
-
-    def _each_observation(self, by_row: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-        """ArviZ takes no counts, so each row is repeated, and an unscored one dropped."""
-        return np.repeat(by_row, self._observations.scored_count[rows].astype(int), axis=-1)
 
     def __repr__(self) -> str:
         return f"<ModelFit {self.name}{f', failed: {self.failure}' if self.failure else ''}>"

@@ -25,8 +25,8 @@ def provenance(sample: Sample, options: dict[str, Any]) -> dict[str, Any]:
 def fingerprint(sample: Sample) -> str:
     """Of the numbers as processed, so that it does not depend on how the file was saved."""
     digest = hashlib.sha256()
-    own = ("angles", "starts_segment") if isinstance(sample, Steps) else ("count", "censored")
-    for name in ("lengths", *own):
+    of_kind = ("angles", "starts_segment") if isinstance(sample, Steps) else ("count", "censored")
+    for name in ("lengths", *of_kind):
         numbers = np.nan_to_num(getattr(sample, name).astype("<f8"), nan=-np.inf)
         digest.update(name.encode() + numbers.tobytes())
     for name, numbers in sample.covariates.items():

@@ -1,38 +1,38 @@
 """The result of `compare`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from bayesmove.arrays import FloatArray
-from bayesmove.comparison.fitting import Settings
 from bayesmove.comparison.groups import group_table
 from bayesmove.comparison.model_fit import ModelFit
-from bayesmove.comparison.partial import Hierarchy, PartialRefitter
-from bayesmove.comparison.unpooled import UnpooledRefitter
-from bayesmove.inference.compiled import compile_model
-from bayesmove.inference.maximum import profile_curves
-from bayesmove.models.data import Data
-from bayesmove.models.pooling import ByAnimal
+from bayesmove.comparison.settings import Settings
+from bayesmove.comparison.trees import predictive_tree
+from bayesmove.errors import InputError
+from bayesmove.inference.refits import Refitter, refitter_of
+from bayesmove.inference.search import profile_curves
 from bayesmove.output import fit_plots
+from bayesmove.output.blocks import as_html, as_text
 from bayesmove.output.folder import REPORT, file_name, write_folder, write_page
-from bayesmove.output.layout import as_html, as_text
 from bayesmove.output.progress import progress_display
 from bayesmove.output.report import report_files, report_page
 from bayesmove.output.strict_json import plain, to_json
 from bayesmove.output.summary import summary
-from bayesmove.scores.findings import Findings
+from bayesmove.scores.derived import derived_table
+from bayesmove.scores.evidence import evidence_table
+from bayesmove.scores.fit import Fit
 from bayesmove.scores.holdout import animal_folds, animal_table, future_fold, holdout_table
-from bayesmove.scores.marginal import evidence_table
-from bayesmove.scores.refits import Predictor, Refitter
-from bayesmove.scores.standing import Standing
 from bayesmove.scores.table import vuong
+from bayesmove.storage.folder import read_result, write_result
+from bayesmove.verdict.findings import Findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,10 +45,12 @@ type PathName = str | os.PathLike[str]
 class Comparison(Findings):
     """Every model's fit to one set of observations. Index it by a model's name.
 
-    Its tables and verdict are described in `Findings`.
+    Its tables and verdict are described in `Findings`. Further work keeps to its seed, its draws
+    and its `cores`.
     """
 
     tail: "Comparison | None" = field(default=None)
+    cores: int | None = None
 
     @property
     def n(self) -> int:
@@ -61,17 +63,54 @@ class Comparison(Findings):
         return [*self.data_notes, *self.remarks]
 
     def __getitem__(self, name: str) -> ModelFit:
-        if name not in self._fits:
-            raise KeyError(f"{name!r} is not in this comparison of {', '.join(self._fits)}.")
-        return self._fits[name]
+        if name not in self._by_name:
+            raise KeyError(f"{name!r} is not in this comparison of {', '.join(self._by_name)}.")
+        return self._by_name[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.standings)
+        return iter(self.fits)
 
     def vuong(self, first: str, second: str) -> tuple[float, float]:
         """Vuong's z, positive if `first` has the higher likelihood, and p. NaN if nested."""
-        one, other = (self.standings[self[name].name] for name in (first, second))
+        one, other = (self.fits[self[name].name] for name in (first, second))
         return vuong(one, other, self.observations)
+
+    def predictive(
+        self, name: str, *, draws: int = 1000, whole_tracks: bool = False
+    ) -> xr.DataTree:
+        """A tree for ArviZ's predictive checks, with a variable for each of `length` and `angle`.
+
+        It has so many posterior draws, each with a data set, and the prior with 100 data sets.
+        Under a model with memory each step is drawn given the real steps before it, as LOO-PIT
+        needs. With `whole_tracks` a track follows its own steps, and shows the model's runs.
+        """
+        fit = self.fits[self[name].name]
+        fit.require_code()
+        with threadpool_limits(1):
+            return predictive_tree(fit, draws, whole_tracks, self._settings.rng(name, "predictive"))
+
+    def derived(
+        self,
+        quantiles: Sequence[float] = (0.5, 0.95),
+        survival: Sequence[float] = (),
+        *,
+        weight: str | None = None,
+    ) -> pd.DataFrame:
+        """A length's mean, its `quantiles` and P(X > x) at `survival`, by model and on average.
+
+        `weight` is one of the table's: loo, waic, stacking, bootstrap, aic, aicc or bic. By default
+        it is loo, or aic where there are no posteriors.
+        """
+        kinds = [
+            c.removesuffix("_weight")
+            for c in self.table
+            if c.endswith("_weight") and self.table[c].count()
+        ]
+        weight = weight or ("loo" if "loo" in kinds else "aic")
+        if (kind := weight.lower().removesuffix("_weight")) not in kinds:
+            raise InputError(f"weight is {weight!r}. This table has {', '.join(kinds) or 'none'}.")
+        with threadpool_limits(1):
+            return derived_table(self.fits, self.table[f"{kind}_weight"], quantiles, survival)
 
     def leave_one_animal_out(self, *, progress: bool = False) -> pd.DataFrame:
         """Each model's elpd for whole animals that it has not seen: one refit for each animal."""
@@ -83,7 +122,7 @@ class Comparison(Findings):
 
     def by_animal(self) -> pd.DataFrame:
         """How well each model predicts each animal's own observations, against the best for it."""
-        return animal_table(self.standings, self.observations)
+        return animal_table(self.fits, self.observations)
 
     def contrast_groups(
         self, groups: Mapping[str, str] | None = None, *, progress: bool = False
@@ -92,16 +131,18 @@ class Comparison(Findings):
 
         `groups` maps each animal to its group. By default they are those read with `by`.
         """
+        self._require_posteriors()
         with threadpool_limits(1), progress_display(progress) as show:
-            table = group_table(self.standings, self.observations, groups, self._settings, show)
+            table = group_table(self.fits, self.observations, groups, self._settings, show)
         self.on_request["groups"] = table
         return table
 
     def evidence(self) -> pd.DataFrame:
         """Marginal likelihoods and posterior model probabilities, beside the BIC weights."""
+        self._require_posteriors()
         with threadpool_limits(1):
             refitter = partial(self._refitter, "evidence")
-            self.on_request["evidence"] = evidence_table(self.standings, self.table, refitter)
+            self.on_request["evidence"] = evidence_table(self.fits, self.table, refitter)
         return self.on_request["evidence"]
 
     def to_dict(self) -> dict[str, Any]:
@@ -134,9 +175,10 @@ class Comparison(Findings):
                 "cutoff": self.cutoff and asdict(self.cutoff),
                 "tail": self.tail and self.tail.to_dict(),
                 "on_request": {
-                    kind: each.to_dict("index") for kind, each in self.on_request.items()
+                    kind: table.to_dict("index") for kind, table in self.on_request.items()
                 },
                 "verdict": asdict(self.verdict),
+                "interrupted": self.interrupted,
                 "notes": self.notes,
                 "provenance": self.provenance,
             }
@@ -160,20 +202,17 @@ class Comparison(Findings):
 
     def save(self, folder: PathName) -> Path:
         """Store the whole result for `load`, replacing only an earlier one."""
-        # Storage knows this class, so it cannot be imported first.
-        from bayesmove.comparison.storage import save
-
         self._add_profiles()
-        save(self, Path(folder))
+        write_result(self, self.to_dict(), Path(folder))
         return Path(folder)
 
     def export(self, folder: PathName, *, save: bool = True) -> list[Path]:
         """Save the result, and write its report, tables and figures beside it."""
         files = report_files(self, self.figures())
-        for name, each in self.standings.items():
-            if each.model.has_memory and each.model.has_density and each.bayesian:
+        for name, fit in self.fits.items():
+            if fit.model.has_memory and fit.model.has_density and fit.is_fitted:
                 files[f"{file_name(name)}_states.csv"] = self[name].states()
-        if any(each.model.animals and each.bayesian for each in self.standings.values()):
+        if any(fit.layout.animals and fit.is_fitted for fit in self.fits.values()):
             files["by_animal.csv"] = self.by_animal().reset_index()
         if save:
             self.save(folder)
@@ -186,46 +225,49 @@ class Comparison(Findings):
         return as_html(summary(self))
 
     @cached_property
-    def _fits(self) -> dict[str, ModelFit]:
-        return {name: ModelFit(each, self.observations) for name, each in self.standings.items()}
+    def _by_name(self) -> dict[str, ModelFit]:
+        return {name: ModelFit(fit) for name, fit in self.fits.items()}
 
     def _add_profiles(self) -> None:
         """Only figures need the curves, but a saved result must give them without a refit."""
-        for each in self.standings.values():
-            is_due = each.model.has_density and not each.model.animals
-            if is_due and each.classical and each.bayesian and not each.classical.profiles:
-                compiled = compile_model(each.model, Data.of(self.observations))
-                maximum, draws = each.classical.maximum, each.bayesian.chains.flat
+        for fit in self.fits.values():
+            if fit.maximum and fit.has_code and not (fit.profiles or fit.layout.animals):
                 with threadpool_limits(1):
-                    curves = profile_curves(compiled, self.observations, maximum, draws)
-                each.classical.profiles.update(curves)
+                    draws = fit.chains.flat if fit.chains else None
+                    fit.profiles.update(profile_curves(fit.candidate, fit.maximum, draws))
         if self.tail:
             self.tail._add_profiles()
 
     @property
     def _settings(self) -> Settings:
-        return Settings(self.provenance["options"]["seed"], os.cpu_count() or 1)
+        options = self.provenance["options"]
+        return Settings.of(
+            {"seed": options["seed"], "draws": options["draws"], "cores": self.cores}
+        )
 
-    def _refitter(self, kind: str, standing: Standing) -> Predictor:
-        assert standing.classical
-        assert standing.bayesian
-        model, observations, chains = standing.model, self.observations, standing.bayesian.chains
-        rng, cores = self._settings.rng(model.name, kind), self._settings.cores
-        if isinstance(model, ByAnimal):
-            if model.is_partial:
-                return PartialRefitter(Hierarchy(model, observations), chains, rng, cores)
-            return UnpooledRefitter(standing, observations, rng, cores)
-        maximum = standing.classical.maximum
-        compiled = compile_model(model, Data.of(observations)).centred(maximum.has_spare_component)
-        return Refitter(compiled, observations, chains, maximum.peaks, rng, cores)
+    def _require_posteriors(self) -> None:
+        if not any(fit.chains for fit in self.fits.values()):
+            raise InputError("That needs posteriors, and there are none. Compare with a sampler.")
+
+    def _refitter(self, kind: str, fit: Fit) -> Refitter:
+        chains, settings = fit.posterior[0], self._settings
+        fit.require_code()
+        rng = settings.rng(fit.model.name, kind)
+        return refitter_of(fit.candidate, chains, fit.maximum, rng, settings.n_cores)
 
     def _hold_out(self, kind: str, folds: dict[str, FloatArray], progress: bool) -> pd.DataFrame:
+        self._require_posteriors()
         with threadpool_limits(1), progress_display(progress) as show:
             self.on_request[kind] = holdout_table(
-                self.standings,
+                self.fits,
                 self.observations,
                 folds,
                 partial(self._refitter, kind),
                 lambda name, share: show(name, f"leaving out {kind}", share),
             )
         return self.on_request[kind]
+
+
+def load(folder: PathName) -> Comparison:
+    """Open a result that `Comparison.save` or `--out` wrote. Nothing is refitted."""
+    return read_result(Comparison, folder)

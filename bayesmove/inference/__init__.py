@@ -1,1 +1,1 @@
-"""Maximum likelihood and posterior sampling, for any model."""
+"""Maximum likelihood and posterior sampling of any `Problem`."""

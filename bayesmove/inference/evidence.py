@@ -8,7 +8,7 @@ from scipy.special import expit
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
 from bayesmove.inference.chains import Chains
-from bayesmove.inference.compiled import Posterior
+from bayesmove.inference.density import Posterior
 from bayesmove.inference.proposal import Proposal
 
 
@@ -22,8 +22,8 @@ def log_evidence(
     """
     if chains.evidence:
         return chains.evidence
-    halves = (density.to_positions(each) for each in np.split(chains.flat, 2))
-    fitted, drawn = (each[np.isfinite(each).all(axis=1)] for each in halves)
+    halves = (density.to_positions(half) for half in np.split(chains.flat, 2))
+    fitted, drawn = (half[np.isfinite(half).all(axis=1)] for half in halves)
     proposal = Proposal.matching(density, fitted)
     return bridge(proposal.weigh(drawn)[1], proposal.draw(len(drawn), rng)[1])
 

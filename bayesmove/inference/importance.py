@@ -8,9 +8,10 @@ from scipy.special import softmax
 
 from bayesmove.arrays import FloatArray
 from bayesmove.inference.chains import CHAINS, Chains
-from bayesmove.inference.compiled import Posterior
+from bayesmove.inference.density import Posterior
 from bayesmove.inference.modes import Mode
 from bayesmove.inference.proposal import Proposal
+from bayesmove.problem.labelling import Labelling
 
 MOST_PARETO_K = 0.6
 # The effective share of the draws: enough to skip adaptation, and the least that is accepted.
@@ -22,6 +23,7 @@ _BATCH = 1000
 def sample_importance(
     density: Posterior,
     modes: list[Mode],
+    labelling: Labelling,
     draws: int,
     rng: np.random.Generator,
     report: Callable[[float], None],
@@ -33,7 +35,7 @@ def sample_importance(
     for _ in range(_ADAPTATIONS):
         values, log_weights = batches[0]
         efficiency = _efficiency(log_weights)
-        if efficiency > _GOOD or not efficiency * _PILOT > 5 * density.owner.n_free:
+        if efficiency > _GOOD or not efficiency * _PILOT > 5 * density.size:
             break
         positions, weights = density.to_positions(values), softmax(log_weights)
         usable = np.isfinite(positions).all(axis=1)
@@ -50,7 +52,7 @@ def sample_importance(
     for done in range(_PILOT, wanted, _BATCH):
         report(done / wanted)
         batches.append(proposal.draw(min(_BATCH, wanted - done), rng))
-    values, log_weights = (np.concatenate(each) for each in zip(*batches, strict=True))
+    values, log_weights = (np.concatenate(parts) for parts in zip(*batches, strict=True))
 
     efficiency, weights = _efficiency(log_weights), softmax(log_weights)
     # ArviZ takes log-likelihoods, whose negatives are its log weights.
@@ -62,10 +64,10 @@ def sample_importance(
     evidence = np.logaddexp.reduce(log_weights) - np.log(len(weights))
     return Chains(
         sampler="importance",
-        values=density.owner.relabel(values[rng.permutation(chosen)]).reshape(CHAINS, draws, -1),
-        mode=density.to_values(modes[0].position[None])[0],
+        values=labelling.relabel(values[rng.permutation(chosen)]).reshape(CHAINS, draws, -1),
+        mode=labelling.relabel(density.to_values(modes[0].position[None])[0]),
         ess=efficiency * len(weights),
-        stats={},
+        pivot=labelling.pivot,
         pareto_k=pareto_k,
         evidence=(float(evidence), float(np.sqrt((1 / efficiency - 1) / len(weights)))),
     )

@@ -1,4 +1,4 @@
-"""An animal's likelihood with its own parameters integrated out, and the maximum of the product."""
+"""A group's likelihood with its own parameters integrated out, and the maximum of the product."""
 
 from itertools import product
 from typing import NamedTuple
@@ -8,14 +8,20 @@ from scipy.special import softmax
 from scipy.stats import multivariate_t
 
 from bayesmove.arrays import FloatArray
-from bayesmove.errors import FitError
-from bayesmove.inference.population import Animal, Population
-from bayesmove.inference.search import climb
+from bayesmove.errors import NoMaximumError
+from bayesmove.inference.density import on_links
+from bayesmove.inference.optimise import optimise
+from bayesmove.inference.population import Approximation, conditional_mode, population_of
+from bayesmove.inference.search import Maximum
+from bayesmove.problem.parameters import SPREAD
+from bayesmove.problem.problem import Problem
 
 # Gauss–Hermite nodes a coordinate, by the number of coordinates: to search, and then to check.
 _NODES = {1: (21, 41), 2: (11, 19), 3: (7, 12), 4: (5, 8)}
 _AGREEMENT = 0.1
 _DRAWN_NODES = 32
+# A spread below this is zero to the precision of the quadrature.
+_NO_SPREAD = 0.01
 
 
 class Rule(NamedTuple):
@@ -38,17 +44,17 @@ class Rule(NamedTuple):
 
 
 def integrated(
-    animal: Animal, means: FloatArray, spreads: FloatArray, rule: Rule
+    group: Approximation, means: FloatArray, spreads: FloatArray, rule: Rule
 ) -> tuple[FloatArray, FloatArray]:
     """For each row of means and spreads, the log marginal likelihood and its gradient for both."""
     size = means.shape[1]
-    precision = np.eye(size) + spreads[:, :, None] * animal.precision * spreads[:, None]
-    pull = spreads * (animal.pull - means @ animal.precision)
-    centre, root = np.linalg.solve(precision, pull[..., None]).mT, np.linalg.cholesky(precision)
+    precision = np.eye(size) + spreads[:, :, None] * group.precision * spreads[:, None]
+    linear = spreads * (group.linear - means @ group.precision)
+    centre, root = np.linalg.solve(precision, linear[..., None]).mT, np.linalg.cholesky(precision)
     shifts = centre + rule.nodes @ np.linalg.inv(root)
     positions = means[:, None] + spreads[:, None] * shifts
-    heights, slopes = animal.likelihood.with_gradients(positions.reshape(-1, size))
-    logs = heights.reshape(shifts.shape[:2]) + rule.log_weights
+    logliks, slopes = group.likelihood.with_gradients(positions.reshape(-1, size))
+    logs = logliks.reshape(shifts.shape[:2]) + rule.log_weights
     logs -= ((shifts**2).sum(axis=-1) + size * np.log(2 * np.pi)) / 2
     with np.errstate(invalid="ignore"):
         weighted = softmax(logs, axis=1)[..., None] * slopes.reshape(shifts.shape)
@@ -56,27 +62,47 @@ def integrated(
     return np.logaddexp.reduce(logs, axis=1) - np.linalg.slogdet(root)[1], gradients
 
 
-def maximise_marginal(population: Population) -> tuple[FloatArray, FloatArray, float]:
-    """The mean, the spread and the log-likelihood. Raises FitError where that cannot be trusted."""
-    size = len(population.mean)
-    if population.prior.owner.model.parts or size not in _NODES:
-        raise FitError(
+def maximise_marginal(problem: Problem) -> Maximum:
+    """Groups have no estimates there, so `values` has each at its mode given the population."""
+    layout, size = problem.layout, problem.pooled.layout.n_free
+    if layout.has_states or size not in _NODES:
+        raise NoMaximumError(
             "its marginal likelihood is not computed, since each animal has hidden components or "
             f"more than {max(_NODES)} parameters"
         )
-    coarse, fine = (Rule.hermite(n, size) for n in _NODES[size])
+    population = population_of(problem)
+    groups, (coarse, fine) = (
+        population.groups.values(),
+        (Rule.hermite(n, size) for n in _NODES[size]),
+    )
 
     def density(point: FloatArray, rule: Rule = coarse) -> tuple[float, FloatArray]:
         mean, spread = point.reshape(2, 1, size)
-        parts = [integrated(each, mean, spread, rule) for each in population.animals]
-        return float(sum(h[0] for h, _ in parts)), np.sum([g[0] for _, g in parts], axis=0)
+        logliks, gradients = zip(*(integrated(g, mean, spread, rule) for g in groups), strict=True)
+        return float(np.sum(logliks)), np.sum(gradients, axis=(0, 1))
 
     start = np.concatenate([population.mean, population.spread])
-    point, height = climb(density, start, start[:, None] + [-25, 25], tolerance=1e-10)
-    checked = density(point, fine)[0]
-    if not abs(checked - height) < _AGREEMENT:
-        raise FitError(
+    point, rough = optimise(density, start, start[:, None] + [-25, 25], tolerance=1e-10)
+    loglik = density(point, fine)[0]
+    if not abs(loglik - rough) < _AGREEMENT:
+        raise NoMaximumError(
             "its marginal likelihood is not computed, since two quadratures of it differ by "
-            f"{abs(checked - height):.2g}"
+            f"{abs(loglik - rough):.2g}"
         )
-    return point[:size], abs(point[size:]), checked
+    mean, spread = point[:size], np.where(abs(point[size:]) < _NO_SPREAD, 0, abs(point[size:]))
+    modes = [conditional_mode(g.likelihood, mean, mean, np.maximum(spread, 1e-4)) for g in groups]
+    at_mean, *by_group = on_links(problem.pooled.smallest()).to_values(np.array([mean, *modes]))
+    shared = problem.pooled.layout.as_point(at_mean)
+    shared |= {
+        name + SPREAD: spreads for name, spreads in problem.pooled.layout.as_point(spread).items()
+    }
+    values = layout.from_animals(np.array(by_group), shared)
+    problem.verify(layout.as_point(values))
+    return Maximum(
+        loglik=loglik,
+        values=values,
+        estimates=np.where(np.arange(len(values)) < 2 * size, values, np.nan),
+        intervals=np.full((len(values), 2), np.nan),
+        on_boundary=[layout.labels[size + i] for i in np.flatnonzero(spread == 0)],
+        peaks=values[None],
+    )

@@ -1,35 +1,19 @@
 """Posterior draws by nutpie's NUTS, rerun with more effort until they can be trusted."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import nutpie
-from arviz_stats.base import array_stats
-from nutpie.compile_pymc import CompiledPyMCModel
 from scipy.special import softmax
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference import native
-from bayesmove.inference.chains import CHAINS, Chains
+from bayesmove.inference.chains import CHAINS, Chains, Convergence, Standard
+from bayesmove.inference.density import Posterior
 from bayesmove.inference.modes import Mode
-
-# The sampler's coordinates are whitened, so longer trajectories only mean that it is stuck.
-_DEEPEST_TREE = 7
-
-
-class Standard(NamedTuple):
-    """What chains must meet to be trusted."""
-
-    r_hat: float
-    ess: float
-    share_divergent: float
-
-
-STANDARD = Standard(r_hat=1.01, ess=400, share_divergent=0.005)
-# A refit serves one number.
-FOR_REFITS = Standard(r_hat=1.05, ess=100, share_divergent=0.02)
+from bayesmove.problem.labelling import Labelling
+from bayesmove.problem.problem import Problem
 
 
 class Effort(NamedTuple):
@@ -40,25 +24,39 @@ class Effort(NamedTuple):
     length: int
 
 
-# The first run where no component is spare, so that the mode describes the posterior well.
-NEARLY_NORMAL = Effort(100, 0.8, 1)
-AWKWARD = Effort(300, 0.85, 1)
+class Plan(NamedTuple):
+    """Runs to try in turn.
+
+    Attributes:
+        depth: Of the deepest tree. Longer trajectories mostly mean that a chain is stuck.
+        settles_from: The run from which it is enough that the predictions have converged.
+    """
+
+    efforts: tuple[Effort, ...]
+    depth: int = 7
+    adaptation: str = "low_rank"
+    settles_from: int = 4
+
+
 _RERUNS = (Effort(300, 0.9, 1), Effort(600, 0.95, 2), Effort(1000, 0.98, 6))
-
-
-class Target(Protocol):
-    """A log density as a native program, and the values that its positions stand for."""
-
-    @property
-    def program(self) -> FloatArray: ...
-
-    def reported(self, positions: FloatArray) -> FloatArray: ...
+# Where no state is spare, so that the mode describes the posterior well.
+NEARLY_NORMAL = Plan((Effort(100, 0.8, 1), *_RERUNS))
+ONE_STATE_SPARE = Plan((Effort(300, 0.85, 1), *_RERUNS), settles_from=3)
+# Among three or more, a spare state copies now one real state and now another. Chains cross between
+# those slowly, but predict the same in each.
+WANDERING_STATE = Plan(_RERUNS, adaptation="diag", settles_from=1)
+# For a population: small steps, and smaller if any diverges, since a part may then be missed.
+CAREFUL = Plan((Effort(300, 0.9, 1), *_RERUNS))
+MORE_CAREFUL = Plan((Effort(400, 0.98, 1), Effort(600, 0.98, 2), Effort(1000, 0.98, 6)))
+# For latent variables of no known structure, whose mode lies down a funnel and tells nothing.
+UNAIDED = Plan((Effort(800, 0.9, 1), Effort(1000, 0.97, 2), Effort(1500, 0.99, 6)), depth=10)
 
 
 def sample_nuts(
-    density: Target,
+    density: Posterior,
     modes: list[Mode],
-    first: Effort,
+    labelling: Labelling,
+    plan: Plan,
     draws: int,
     cores: int,
     standard: Standard,
@@ -67,50 +65,65 @@ def sample_nuts(
     report: Callable[[float], None],
 ) -> Chains:
     runs: list[dict[str, np.ndarray]] = []
-    efforts = [
-        first,
-        *(e._replace(target_accept=max(e.target_accept, first.target_accept)) for e in _RERUNS),
-    ]
-    for attempt, effort in enumerate(efforts, 1):
-        runs.append(_run(density, modes, effort, draws, cores, rng, report))
+    for attempt, effort in enumerate(plan.efforts, 1):
+        runs.append(_run(density, modes, effort, plan, draws, cores, rng, report))
         # Each run lengthens the chains, which are thinned back to `draws`.
         pooled = {name: np.concatenate([run[name] for run in runs], axis=1) for name in runs[0]}
         thin = pooled["position"].shape[1] // draws
-        stats = {name: each[:, ::thin] for name, each in pooled.items()}
-        values = density.reported(stats.pop("position").reshape(CHAINS * draws, -1))
+        stats = {name: values[:, ::thin] for name, values in pooled.items()}
+        values = labelling.relabel(
+            density.to_values(stats.pop("position").reshape(CHAINS * draws, -1))
+        )
         check(values)
-        by_parameter = values.reshape(CHAINS, draws, -1).transpose(2, 0, 1)
-        r_hat = float(np.max(array_stats.rhat(by_parameter)))
-        ess = float(np.min(array_stats.ess(by_parameter, method="bulk")))
-        ess_tail = float(np.min(array_stats.ess(by_parameter, method="tail", prob=(0.05, 0.95))))
         divergences, share_divergent = int(pooled["diverging"].sum()), pooled["diverging"].mean()
+        judged = of_parameters = Convergence.of(values.reshape(CHAINS, draws, -1))
+        may_settle = attempt >= plan.settles_from and density.problem.layout.has_states
+        if may_settle and not judged.meets(standard).all():
+            judged = Convergence.of(
+                _predictions(density.problem, values).reshape(CHAINS, draws, -1)
+            )
+        r_hat, ess = judged.r_hat.max(), min(judged.ess.min(), judged.ess_tail.min())
         checks = {
             f"R-hat {r_hat:.3f}": r_hat <= standard.r_hat,
-            f"effective sample size {min(ess, ess_tail):.0f}": min(ess, ess_tail) >= standard.ess,
+            f"effective sample size {ess:.0f}": ess >= standard.ess,
             f"{divergences} divergences": share_divergent <= standard.share_divergent,
         }
         if not (complaints := ", ".join(text for text, passed in checks.items() if not passed)):
             return Chains(
                 sampler="nuts",
                 values=values.reshape(CHAINS, draws, -1),
-                mode=density.reported(modes[0].position[None])[0],
-                ess=ess,
+                mode=labelling.relabel(density.to_values(modes[0].position[None])[0]),
+                pivot=labelling.pivot,
+                ess=float(of_parameters.ess.min()),
                 stats=stats,
                 attempts=attempt,
-                r_hat=r_hat,
-                ess_tail=ess_tail,
+                r_hat=float(of_parameters.r_hat.max()),
+                ess_tail=float(of_parameters.ess_tail.min()),
                 divergences=divergences,
             )
         # More draws cure noise, but not bias or a stuck chain.
         if share_divergent > standard.share_divergent or not r_hat < 1.1:
             runs.clear()
-    raise FitError(f"the sampler did not converge in {len(efforts)} runs ({complaints})")
+    raise FitError(f"the sampler did not converge in {len(plan.efforts)} runs ({complaints})")
+
+
+def _predictions(problem: Problem, values: FloatArray) -> FloatArray:
+    """Two numbers a draw that no numbering changes: its log-likelihood, and its effect on LOO."""
+    totals = np.zeros((2, len(values)))
+    for rows, joint, *_ in problem.terms(problem.layout.as_point(values)):
+        weights = np.exp(joint.min(axis=0) - joint)
+        totals += [
+            joint @ problem.count[rows],
+            weights / weights.mean(axis=0) @ problem.count[rows],
+        ]
+    return totals.T
 
 
 def _run(
-    density: Target,
+    density: Posterior,
     modes: list[Mode],
     effort: Effort,
+    plan: Plan,
     draws: int,
     cores: int,
     rng: np.random.Generator,
@@ -122,41 +135,24 @@ def _run(
 
     def initial_point(seed: int) -> FloatArray:
         chain_rng = np.random.default_rng(seed)
-        mode = modes[chain_rng.choice(len(modes), p=softmax([each.log_mass for each in modes]))]
+        mode = modes[chain_rng.choice(len(modes), p=softmax([mode.log_mass for mode in modes]))]
         position = mode.position + mode.root @ chain_rng.normal(size=size)
         return np.linalg.solve(root, position - centre)
 
     def on_progress(chains: Sequence[Any]) -> None:
-        report(float(np.mean([each.finished_draws / each.total_draws for each in chains])))
+        report(float(np.mean([chain.finished_draws / chain.total_draws for chain in chains])))
 
-    # nutpie's own compiler takes seconds in every process, so it is handed finished callbacks.
-    target = CompiledPyMCModel(
-        compiled_logp_func=native.whitened_density,
-        compiled_expand_func=native.record_draw,
-        user_data=native.whitened(density.program, centre, root),
-        initial_point_func=initial_point,
-        _n_dim=size,
-        n_expanded=size,
-        shape_info=(["shift"], [slice(size)], [(size,)]),
-        _shapes={"shift": (size,)},
-        dims={},
-        _coords={},
-        shared_data={},
-        shared_var_keys={},
-        logp_func=density,
-        expand_func=None,
-    )
     try:
         trace = nutpie.sample(
-            target,
+            density.program.for_nutpie(density.template, centre, root, initial_point),
             draws=draws * effort.length,
             tune=effort.tune,
             chains=CHAINS,
             cores=cores,
             seed=int(rng.integers(2**63)),
             target_accept=effort.target_accept,
-            maxdepth=_DEEPEST_TREE,
-            adaptation="low_rank",
+            maxdepth=plan.depth,
+            adaptation=plan.adaptation,
             save_warmup=False,
             progress_bar=False,
             progress_callback=on_progress,

@@ -1,16 +1,17 @@
 """A mixture of Student t distributions that stands in for a posterior."""
 
 from dataclasses import dataclass
-from itertools import permutations
+from functools import cached_property
 from math import lgamma
 
 import numpy as np
 from scipy.special import softmax
 
-from bayesmove.arrays import FloatArray
-from bayesmove.inference.compiled import Posterior
+from bayesmove.arrays import FloatArray, IntArray
+from bayesmove.inference.density import Posterior
 from bayesmove.inference.modes import Mode
-from bayesmove.inference.search import covariance_root
+from bayesmove.inference.optimise import covariance_root
+from bayesmove.problem.labelling import Labelling
 
 # Heavy enough for the exponential tails that logs and logits have.
 _DEGREES = 10.0
@@ -31,7 +32,7 @@ class Proposal:
     @classmethod
     def around(cls, posterior: Posterior, modes: list[Mode]) -> "Proposal":
         least = modes[0].log_mass - _NEGLIGIBLE_LOG_MASS
-        return cls(posterior, [each for each in modes if each.log_mass > least])
+        return cls(posterior, [mode for mode in modes if mode.log_mass > least])
 
     @classmethod
     def matching(
@@ -47,24 +48,26 @@ class Proposal:
         shifts = rng.normal(size=(n, size)) * np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (n, 1)))
         groups = np.split(shifts, np.cumsum(rng.multinomial(n, self._shares))[:-1])
         pairs = zip(self.modes, groups, strict=True)
-        return self.weigh(np.vstack([mode.position + own @ mode.root for mode, own in pairs]))
+        return self.weigh(np.vstack([mode.position + draws @ mode.root for mode, draws in pairs]))
 
     def weigh(self, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
-        heights, values = self.posterior.at_each(positions)
-        compiled = self.posterior.owner
+        log_densities, values = self.posterior.at_each(positions)
         images = [positions]
-        for order in list(permutations(range(len(compiled.alike))))[1:]:
-            images.append(self.posterior.to_positions(compiled.renumbered(values, np.array(order))))
+        images += [self.posterior.to_positions(values[:, sources]) for sources in self._numberings]
         with np.errstate(invalid="ignore"):
             # A value at the very end of its domain has no image, and next to no density.
-            logs = np.array([each for image in images for each in self._log_densities(image)])
-            own = np.logaddexp.reduce(np.where(np.isnan(logs), -np.inf, logs)) - np.log(len(images))
-        return values, heights - own
+            logs = np.concatenate([self._log_densities(image) for image in images])
+            total = np.logaddexp.reduce(np.where(np.isnan(logs), -np.inf, logs))
+        return values, log_densities - total + np.log(len(images))
+
+    @cached_property
+    def _numberings(self) -> IntArray:
+        return Labelling(self.posterior.problem.layout).sources[1:]
 
     @property
     def _shares(self) -> FloatArray:
         # Flattened, since the normal approximation can misjudge a lesser mode's mass.
-        return softmax([each.log_mass / 2 for each in self.modes])
+        return softmax([mode.log_mass / 2 for mode in self.modes])
 
     def _log_densities(self, positions: FloatArray) -> list[FloatArray]:
         size = positions.shape[1]
@@ -74,6 +77,6 @@ class Proposal:
         for mode, share in zip(self.modes, self._shares, strict=True):
             shifts = (positions - mode.position) @ np.linalg.inv(mode.root)
             distances = np.einsum("ij,ij->i", shifts, shifts)
-            height = constant + np.log(share) - np.linalg.slogdet(mode.root)[1]
-            logs.append(height - power * np.log1p(distances / _DEGREES))
+            at_mode = constant + np.log(share) - np.linalg.slogdet(mode.root)[1]
+            logs.append(at_mode - power * np.log1p(distances / _DEGREES))
         return logs

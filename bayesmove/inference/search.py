@@ -1,193 +1,181 @@
-"""The likelihood in coordinates that suit an optimiser: logs of rates, logits of probabilities."""
+"""The global maximum of a likelihood with no latent variables, and its profiles."""
 
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from bayesmove.arrays import BoolArray, FloatArray, IntArray
+from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError
-from bayesmove.inference.compiled import Compiled, Density
-from bayesmove.models.data import Data
-from bayesmove.models.parameters import Concentration, Parameter, Shares
-from bayesmove.observations.observations import Observations
+from bayesmove.inference.identify import identify
+from bayesmove.inference.objective import Objective
+from bayesmove.inference.optimise import optimise
+from bayesmove.inference.profile import Peak, Profiler
+from bayesmove.problem.labelling import Labelling
+from bayesmove.problem.problem import Problem
 
-# A spike on the first bin is a feature of the data, not an accident of which value was
-# smallest, once that bin holds this many values.
-_CROWDED_BIN = 5
+# Peaks this far below the highest after a rough search are not worth finishing.
+_OUT_OF_REACH = 20.0
+_MOST_PEAKS = 8
+# Within this much log-likelihood, or 2 K if that is more, a posterior may still drop a state.
+_SPARE = 12.0
 
 
-class Surface:
-    """A model's log-likelihood over a box, with one coordinate for each reported number.
+@dataclass(frozen=True)
+class Maximum:
+    """A maximum-likelihood fit. Vectors follow the layout's labels.
 
-    Shares have a coordinate each too, the log of an unnormalised weight.
+    Attributes:
+        values: The maximum, always at a point where the likelihood can be evaluated.
+        estimates: The same, but with the domain's own end for a value that runs to it.
+        intervals: 95% profile limits, a row for each number; NaN if they were not sought.
+        on_boundary: The labels of estimates at an end of their domain, or tied with a neighbour.
+        peaks: The values at each local maximum found, highest first.
+        spare_drop: The least log-likelihood that is lost by doing without one state.
+        collapsed_loglik: That of a collapsed solution above the fit, if one was passed over.
+        pivot: That of the `Labelling` which numbers the states.
+        terms: Each row's log-likelihood. None if it is a marginal one, which rows do not share.
+        loglik_lengths: The part of `loglik` that is due to the lengths.
+        parts: Each group's own maximum, where they were fitted alone.
     """
 
-    def __init__(
-        self, compiled: Compiled, observations: Observations, replicate: Observations | None = None
-    ) -> None:
-        """A `replicate` is fitted in place of the observations, within their box."""
-        self.compiled = compiled
-        self.observations = observations
-        self._likelihood = compiled.likelihood(
-            Data.of(observations) if replicate is None else Data.of(replicate, like=observations)
-        )
-        self.domains = [each.domain for each in compiled.parameters for _ in each.labels]
-        self._blocks: list[tuple[Parameter, slice]] = []
-        start = 0
-        for each in compiled.parameters:
-            # Each row of shares sums to one by itself.
-            size = each.shape[-1] if isinstance(each.domain, Shares) else len(each.labels)
-            firsts = range(start, start := start + len(each.labels), size)
-            self._blocks += [(each, slice(first, first + size)) for first in firsts]
-        ranges = [d.to_coordinate(np.array(d.search_range(observations))) for d in self.domains]
-        self.box: FloatArray = np.array(ranges)
-        self.ordered = compiled.falling
-
-    def to_values(self, coordinates: FloatArray) -> FloatArray:
-        values = np.empty(len(coordinates))
-        for each, block in self._blocks:
-            if isinstance(each.domain, Shares):
-                weights = np.exp(coordinates[block])
-                values[block] = weights / weights.sum()
-            else:
-                values[block] = each.domain.to_value(coordinates[block])
-        return values
-
-    def to_coordinates(self, values: FloatArray) -> FloatArray:
-        coordinates = np.empty(len(values))
-        with np.errstate(divide="ignore"):
-            for each, block in self._blocks:
-                link = np.log if isinstance(each.domain, Shares) else each.domain.to_coordinate
-                coordinates[block] = link(values[block])
-        return np.clip(coordinates, *self.box.T)
-
-    def __call__(self, coordinates: FloatArray) -> tuple[float, FloatArray]:
-        values = self.to_values(coordinates)
-        loglik, gradient = self._likelihood(values)
-        for each, block in self._blocks:
-            if isinstance(each.domain, Shares):
-                gradient[block] = values[block] * (
-                    gradient[block] - gradient[block] @ values[block]
-                )
-            else:
-                gradient[block] *= each.domain.slope(values[block])
-        return loglik, gradient
-
-    def linked(self, coordinates: FloatArray, index: int) -> tuple[float, FloatArray]:
-        """One reported number on its own link scale, and the gradient of that."""
-        gradient = np.eye(len(coordinates))[index]
-        others = self._other_shares(index)
-        if not len(others):
-            return coordinates[index], gradient
-        rest = np.logaddexp.reduce(coordinates[others])
-        gradient[others] = -np.exp(coordinates[others] - rest)
-        return coordinates[index] - rest, gradient
-
-    def moved(self, coordinates: FloatArray, index: int, linked: float) -> FloatArray:
-        """The point with one reported number set on its link scale, and the components in order."""
-        moved = coordinates.copy()
-        if len(others := self._other_shares(index)):
-            moved[others] += np.log(expit(-linked)) - np.logaddexp.reduce(moved[others])
-            moved[index] = np.log(expit(linked))
-        else:
-            moved[index] = linked
-        if index in self.ordered:
-            place = self.ordered.tolist().index(index)
-            before, after = self.ordered[:place], self.ordered[place + 1 :]
-            moved[before] = np.maximum(moved[before], linked)
-            moved[after] = np.minimum(moved[after], linked)
-        return np.clip(moved, *self.box.T)
-
-    def in_order(self, coordinates: FloatArray) -> FloatArray:
-        return self.to_coordinates(self.compiled.relabel(self.to_values(coordinates)))
-
-    def free_to_reach(self, coordinates: FloatArray, loglik: float, among: BoolArray) -> BoolArray:
-        """Which of some ends of the box (coordinates × 2) can be reached at no cost."""
-        reached = np.zeros_like(among)
-        for index, side in zip(*np.nonzero(among), strict=True):
-            moved = coordinates.copy()
-            moved[index] = self.box[index, side]
-            reached[index, side] = self(moved)[0] >= loglik - 1e-7 - 1e-13 * abs(loglik)
-        return reached
-
-    @cached_property
-    def spikes(self) -> BoolArray:
-        """The ends of the box at which a component has collapsed, and is no longer a fit."""
-        spikes = np.array([domain.collapses for domain in self.domains])
-        observations = self.observations
-        width = observations.support.right(observations.support.xmin) - observations.support.lower
-        in_first_bin = observations.count[observations.has_length][observations.excess < width]
-        if in_first_bin.sum() >= _CROWDED_BIN:
-            spikes[[domain.unit != 0 for domain in self.domains]] = False
-        return spikes
-
-    def has_collapsed(self, coordinates: FloatArray, loglik: float) -> bool:
-        return bool(self.free_to_reach(coordinates, loglik, self.spikes).any())
-
-    def refuse_collapsed(self, draws: FloatArray) -> None:
-        typical = self.to_coordinates(np.median(draws, axis=0))
-        if (at_spike := (typical[:, None] == self.box) & self.spikes).any():
-            raise self.collapse(at_spike)
-
-    def collapse(self, at_spike: BoolArray) -> FitError:
-        """The error for a fit that has run to these ends of the box."""
-        index = int(at_spike.any(axis=1).argmax())
-        way_out = (
-            "many turns are exactly straight or reversed, as on a grid of pixels: "
-            "subsample, or set angles to none"
-            if isinstance(self.domains[index], Concentration)
-            else "values crowd at xmin or repeat: set a bin width, or leave xmin unset"
-        )
-        end = "infinity" if at_spike[index, 1] or self.domains[index].low < 0 else "zero"
-        return FitError(f"{self.compiled.labels[index]} runs to {end} because {way_out}")
-
-    def _other_shares(self, index: int) -> IntArray:
-        for each, block in self._blocks:
-            if isinstance(each.domain, Shares) and block.start <= index < block.stop:
-                return np.setdiff1d(np.arange(block.start, block.stop), index)
-        return np.array([], np.int64)
+    loglik: float
+    values: FloatArray
+    estimates: FloatArray
+    intervals: FloatArray
+    on_boundary: list[str]
+    peaks: FloatArray
+    spare_drop: float = np.inf
+    collapsed_loglik: float | None = None
+    pivot: FloatArray | None = None
+    terms: FloatArray | None = None
+    loglik_lengths: float = np.nan
+    parts: list["Maximum"] = field(default_factory=list)
 
 
-def climb(
-    density: Density, start: FloatArray, box: FloatArray | None = None, tolerance: float = 1e-15
-) -> tuple[FloatArray, float]:
-    """The local maximum uphill from a start, and its height."""
-    height, gradient = density(start)
-    if not (np.isfinite(height) and np.isfinite(gradient).all()):
-        return start, -np.inf
-    # In a box, L-BFGS-B's first step is the gradient itself, which must not be huge.
-    unit = max(np.abs(gradient).max(), 1.0)
-    wall = 10 * (abs(height) + unit)
+def has_spare_state(problem: Problem, spare_drop: float) -> bool:
+    return spare_drop < max(_SPARE, 2 * problem.layout.n_free)
 
-    def cost(x: FloatArray) -> tuple[float, FloatArray]:
-        value, gradient = density(x / np.sqrt(unit))
-        if not (value > height - wall and np.isfinite(gradient).all()):
-            # A finite wall, from which the line search can back away.
-            return wall - height, np.zeros_like(x)
-        return -value, -gradient / np.sqrt(unit)
 
-    found = minimize(
-        cost,
-        start * np.sqrt(unit),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=None if box is None else box * np.sqrt(unit),
-        options={"ftol": tolerance, "gtol": 1e-9 / np.sqrt(unit), "maxiter": 500, "maxcor": 20},
+def search(problem: Problem, *, profile: bool = True) -> Maximum:
+    """Optimise from each of the problem's starts. Nothing here is random.
+
+    Without `profile` the intervals are NaN, and most of the time is saved.
+    """
+    objective, layout = Objective(problem), problem.layout
+    starts = [objective.to_coordinates(layout.as_values(point)) for point in problem.starts()]
+    peaks, collapsed = _find_peaks(objective, starts)
+    if not peaks:
+        if collapsed:
+            raise objective.collapse(objective.free_to_reach(*collapsed[0], objective.spikes))
+        raise FitError("the likelihood is not finite at any starting point")
+    intervals = np.full((len(objective.box), 2), np.nan)
+    while True:
+        best, loglik = peaks[0]
+        spare_drop = loglik - _best_without_a_state(objective, best)
+        labelling, ordered = identify(objective, best, has_spare_state(problem, spare_drop))
+        numbered = [(objective.in_order(point, labelling), at) for point, at in peaks]
+        if not profile:
+            break
+        profiler = Profiler(objective, numbered, ordered)
+        intervals = np.array([profiler.interval(i) for i in range(len(objective.box))])
+        # Profiles roam widely, and may come across a higher peak than the starts led to.
+        higher = _find_peaks(objective, profiler.above_top)[0]
+        if not higher or higher[0][1] <= loglik + 1e-4:
+            break
+        peaks = _distinct(higher + peaks)
+
+    values = objective.to_values(best)
+    problem.verify(layout.as_point(values))
+    at_end = objective.free_to_reach(best, loglik, np.ones_like(objective.spikes))
+    ends = np.array([(domain.low, domain.high) for domain in objective.domains])
+    # A number that can go to either end at no cost is unidentified, and has no end to show.
+    estimates = np.where(at_end.sum(axis=1) == 1, np.where(at_end[:, 0], *ends.T), values)
+    on_boundary = at_end.any(axis=1)
+    for run in ordered:
+        is_tied = -np.diff(best[run]) < 1e-3
+        on_boundary[run[:-1][is_tied]] = on_boundary[run[1:][is_tied]] = True
+    return Maximum(
+        loglik=loglik,
+        values=values,
+        estimates=estimates,
+        intervals=intervals,
+        on_boundary=[label for label, on in zip(layout.labels, on_boundary, strict=True) if on],
+        peaks=np.array([objective.to_values(point) for point, _ in numbered]),
+        spare_drop=spare_drop,
+        collapsed_loglik=max((at for _, at in collapsed if at > loglik + 0.01), default=None),
+        pivot=labelling.pivot,
     )
-    return found.x / np.sqrt(unit), -float(found.fun)
 
 
-def curvature(density: Density, point: FloatArray) -> FloatArray:
-    """Minus the Hessian, from differences of gradients."""
-    step = 1e-5
-    rows = [density(point - e)[1] - density(point + e)[1] for e in step * np.eye(len(point))]
-    matrix = np.nan_to_num(np.array(rows) / (2 * step), posinf=0, neginf=0)
-    return (matrix + matrix.T) / 2
+def _find_peaks(objective: Objective, starts: list[FloatArray]) -> tuple[list[Peak], list[Peak]]:
+    """The distinct proper peaks above the starts, in order of size, and the collapsed ones."""
+    rough = [optimise(objective, start, objective.box, tolerance=1e-10) for start in starts]
+    peaks: list[Peak] = []
+    collapsed, by_size = [], Labelling(objective.layout)
+    for point, loglik in _distinct(rough):
+        if len(peaks) == _MOST_PEAKS or (peaks and loglik < peaks[0][1] - _OUT_OF_REACH):
+            break
+        point, loglik = optimise(objective, point, objective.box)
+        if objective.has_collapsed(point, loglik):
+            collapsed.append((point, loglik))
+        else:
+            peaks = _distinct([*peaks, (objective.in_order(point, by_size), loglik)])
+    return peaks, collapsed
 
 
-def covariance_root(precision: FloatArray, widest: float) -> FloatArray:
-    """The symmetric root of the inverse, with no standard deviation above `widest`."""
-    eigenvalues, vectors = np.linalg.eigh(precision)
-    return (vectors / np.sqrt(np.maximum(eigenvalues, widest**-2))) @ vectors.T
+def _distinct(peaks: list[Peak]) -> list[Peak]:
+    kept: list[Peak] = []
+    for point, loglik in sorted(peaks, key=lambda peak: -peak[1]):
+        if np.isfinite(loglik) and (not kept or kept[-1][1] - loglik > 1e-4):
+            kept.append((point, loglik))
+    return kept
+
+
+def _best_without_a_state(objective: Objective, best: FloatArray) -> float:
+    layout, logliks = objective.layout, [-np.inf]
+    for point in objective.problem.with_a_state_unused(layout.as_point(objective.to_values(best))):
+        values = layout.as_values(point)
+        start = objective.to_coordinates(values)
+        # The probabilities that were set to zero are held there.
+        is_held = (values == 0) & (start == objective.box[:, 0])
+        box = np.where(is_held[:, None], start[:, None], objective.box)
+        logliks.append(optimise(objective, start, box, tolerance=1e-7)[1])
+    return max(logliks)
+
+
+def refit(problem: Problem, values: FloatArray) -> FloatArray:
+    """The nearest maximum to some values, roughly."""
+    objective = Objective(problem)
+    start = objective.to_coordinates(values)
+    return objective.to_values(optimise(objective, start, objective.box, tolerance=1e-7)[0])
+
+
+def profile_curves(
+    problem: Problem, maximum: Maximum, draws: FloatArray | None
+) -> dict[str, FloatArray]:
+    """By label, values and the profile log-likelihood there, less its top.
+
+    They span the posterior's draws or, without any, a little more than the profile interval.
+    """
+    objective, curves = Objective(problem), {}
+    points = [objective.to_coordinates(values) for values in maximum.peaks]
+    ordered = identify(objective, points[0], has_spare_state(problem, maximum.spare_drop)).ordered
+    profiler = Profiler(objective, [(point, objective(point)[0]) for point in points], ordered)
+    for index, (label, domain) in enumerate(
+        zip(problem.layout.labels, objective.domains, strict=True)
+    ):
+        link = domain.entry_link
+        with np.errstate(divide="ignore"):
+            if draws is None:
+                middle, inner = link.forward(maximum.values[index]), maximum.values[[index] * 3]
+                reach = np.clip(link.forward(maximum.intervals[index]) - middle, -3, 3)
+                ends = middle + 1.6 * reach
+            else:
+                # Quantiles follow the posterior's shape, and the even grid reaches its thin tails.
+                inner = np.quantile(draws[:, index], np.linspace(0.001, 0.999, 9))
+                ends = link.forward(inner[[0, -1]])
+        first, last = np.clip(ends, *objective.box[index])
+        outer = link.backward(np.linspace(first, last, 12))
+        values = np.unique([*inner[1:-1], *outer])
+        curves[label] = np.array([values, profiler.curve(index, values) - maximum.loglik])
+    return curves

@@ -1,1 +1,1 @@
-"""The models: densities as PyTensor formulas, with their priors."""
+"""Models: a process over laws, with terms and priors, put on data as a problem."""

@@ -1,6 +1,7 @@
 """A model's law for lengths as an object of its own, for numbers and for PyMC models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,20 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 from pytensor.graph import Variable
-from scipy.optimize import elementwise
 
-from bayesmove.arrays import FloatArray
+from bayesmove.arrays import FloatArray, IntArray
 from bayesmove.errors import InputError
-from bayesmove.models.base import Model, Point
-from bayesmove.models.catalogue import find_model
-from bayesmove.models.data import Bounds
-from bayesmove.models.parameters import ZERO_MASS, Parameter, Shares
-from bayesmove.models.symbolic import Tensor, evaluate
+from bayesmove.laws.inverse import exact_inverse
+from bayesmove.laws.law import Bounds
+from bayesmove.laws.zero_mass import ZERO_MASS
+from bayesmove.models.emissions import Emissions
+from bayesmove.models.likelihood import Likelihood
+from bayesmove.models.model import Model
+from bayesmove.models.names import find_model
 from bayesmove.observations.support import Support, snap
-
-_CHUNK = 20_000
+from bayesmove.problem.domains import Shares
+from bayesmove.problem.parameters import Parameter
+from bayesmove.symbolic import Point, Tensor, evaluate
 
 
 def distribution(
@@ -35,9 +38,9 @@ def distribution(
     Parameters are numbers, or PyMC variables for use with `Distribution.to_pymc`. With bins,
     `xmin` and `xmax` are the smallest and largest possible values.
     """
-    found = find_model(model)
-    if found.pooled is not found:
-        raise InputError(f"{found.name} has a law for each animal. Name {found.pooled.name}.")
+    model = find_model(model)
+    if model.pooling != "complete":
+        raise InputError(f"{model.name} has a law for each animal. Name {model.pooled.name}.")
     if not (0 <= bin_width < np.inf and 0 <= xmin < (np.inf if xmax is None else xmax)):
         raise InputError("Need 0 ≤ xmin < xmax, and a bin_width of 0 or more.")
     if xmax == np.inf:
@@ -46,13 +49,13 @@ def distribution(
         xmin = snap(xmin, bin_width, up=True)
         xmax = None if xmax is None else snap(xmax, bin_width, up=False)
     support = Support(xmin, xmax, bin_width)
-    if not found.allows(support):
-        raise InputError(f"{found.name} has no density at zero. Set xmin above 0.")
-    declared = found.length_parameters(Bounds.of(support))
-    if set(parameters) != {each.name for each in declared}:
-        raise InputError(f"{found.name} takes {' and '.join(each.name for each in declared)}.")
-    point = {each.name: checked_parameter(each, parameters[each.name]) for each in declared}
-    return Distribution(found, support, point)
+    if not all(law.allows(support) for law in model.lengths):
+        raise InputError(f"{model.name} has no density at zero. Set xmin above 0.")
+    declared = _Formulas(model, support, has_zero_mass=False).declared
+    if set(parameters) != {p.name for p in declared}:
+        raise InputError(f"{model.name} takes {' and '.join(p.name for p in declared)}.")
+    point = {p.name: checked_parameter(p, parameters[p.name]) for p in declared}
+    return Distribution(model, support, point)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,10 +69,8 @@ class Distribution:
     @classmethod
     def at(cls, model: Model, support: Support, point: Point) -> "Distribution":
         """The law of one positive length at a fitted point."""
-        names = [each.name for each in model.length_parameters(Bounds.of(support))]
-        return cls(
-            model, support, {k: v for k, v in point.items() if k in (*names, ZERO_MASS.name)}
-        )
+        declared = _Formulas(model, support, ZERO_MASS in point).declared
+        return cls(model, support, {p.name: point[p.name] for p in declared})
 
     def logpdf(self, x: ArrayLike) -> FloatArray:
         """The log density or, with bins, the log probability of x. It is -inf off the support."""
@@ -134,7 +135,10 @@ class Distribution:
             return pt.log1mexp(self._formulas.log_above(x, bounds, named(values)))
 
         typical = self.support.xmin + (self.support.bin_width or min(self.support.xmin or 1, 1))
-        cores = ",".join(f"({','.join(f'k{n}' for n in each.shape)})" for each in self._declared)
+        cores = ",".join(
+            f"({','.join(f'k{n}' for n in parameter.shape)})"
+            for parameter in self._formulas.declared
+        )
         return pm.CustomDist(
             name,
             *self.parameters.values(),
@@ -154,14 +158,6 @@ class Distribution:
         return Bounds.of(self.support)
 
     @property
-    def _declared(self) -> list[Parameter]:
-        declared = self.model.length_parameters(self._bounds)
-        if ZERO_MASS.name in self.parameters:
-            # It sets each component's share of the positive lengths.
-            declared.append(replace(ZERO_MASS, shape=np.shape(self.parameters[ZERO_MASS.name])))
-        return declared
-
-    @property
     def _numbers(self) -> Point:
         if any(isinstance(value, Variable) for value in self.parameters.values()):
             raise InputError("These parameters are PyMC variables. Use to_pymc, or give numbers.")
@@ -169,54 +165,33 @@ class Distribution:
 
     @property
     def _batch_shape(self) -> tuple[int, ...]:
-        shapes = [np.shape(self._numbers[each.name]) for each in self._declared]
-        return np.broadcast_shapes(
-            *(s[: len(s) - len(each.shape)] for s, each in zip(shapes, self._declared, strict=True))
-        )
+        numbers, declared = self._numbers, self._formulas.declared
+        leading = (np.shape(numbers[p.name])[: -len(p.shape) or None] for p in declared)
+        return np.broadcast_shapes(*leading)
 
     @property
     def _formulas(self) -> "_Formulas":
-        return _Formulas(self.model, self.support, tuple(self._declared))
+        return _Formulas(self.model, self.support, ZERO_MASS in self.parameters)
 
     def _inverse_survival(self, survival: FloatArray) -> FloatArray:
-        support = self.support
-        x = self.model.inverse_survival(survival, support.lower, support.upper, self._numbers)
-        if x is None:
-            x = self._solve(survival)
-        if support.bin_width:
-            x = np.ceil(x / support.bin_width - 0.5 - 1e-9) * support.bin_width + 0.0
-        return np.clip(x, support.xmin, np.inf if support.xmax is None else support.xmax)
+        support, (law, *others) = self.support, self.model.lengths
+        point = self._numbers
+        x = None if others else law.inverse_survival(survival, support.lower, support.upper, point)
+        return support.value_at(self._solve(survival) if x is None else x)
 
     def _solve(self, survival: FloatArray) -> FloatArray:
-        """Invert the survival function numerically, in the log of the distance from the bound."""
         shape = np.broadcast_shapes(survival.shape, self._batch_shape)
         flat = {
-            each.name: np.broadcast_to(self.parameters[each.name], shape + each.shape).reshape(
-                -1, *each.shape
-            )
-            for each in self._declared
+            p.name: np.broadcast_to(self.parameters[p.name], shape + p.shape).reshape(-1, *p.shape)
+            for p in self._formulas.declared
         }
-        survival = np.broadcast_to(survival, shape).ravel()
-        lower, upper = self.support.lower, self.support.upper
 
-        def position(log_distance: FloatArray) -> FloatArray:
-            return np.minimum(lower + np.exp(log_distance), upper)
+        def log_survival(x: FloatArray, index: IntArray) -> FloatArray:
+            point = {name: values[index] for name, values in flat.items()}
+            return evaluate(self._formulas.likelihood.log_survival, x, self._bounds, point)
 
-        def miss(log_distance: FloatArray, index: Any) -> FloatArray:
-            point = {name: values[index.astype(int)] for name, values in flat.items()}
-            logs = evaluate(self.model.log_survival, position(log_distance), self._bounds, point)
-            # On a log(-log) scale exponential tails are straight lines, so few steps are needed.
-            hazard = np.clip(np.nan_to_num(-logs, nan=1e300), 1e-300, 1e300)
-            return np.log(hazard) - np.log(-np.log(survival[index.astype(int)]))
-
-        x = np.where(survival == 1, lower, upper)
-        inner = np.flatnonzero((survival > 0) & (survival < 1))
-        for start in range(0, len(inner), _CHUNK):
-            index = inner[start : start + _CHUNK]
-            bracket = (-700.0, min(np.log(upper - lower) + 1e-9, 700.0))
-            root = elementwise.find_root(miss, bracket, args=(index,), tolerances={"xatol": 1e-13})
-            x[index] = position(root.x)
-        return x.reshape(shape)
+        wanted = np.broadcast_to(survival, shape).ravel()
+        return exact_inverse(log_survival, wanted, self.support).reshape(shape)
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value}" for name, value in self.parameters.items())
@@ -229,11 +204,22 @@ class _Formulas:
 
     model: Model
     support: Support
-    declared: tuple[Parameter, ...]
+    has_zero_mass: bool
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        is_bounded = self.support.xmax is not None
+        emissions = Emissions(self.model.lengths, (), is_bounded, self.has_zero_mass)
+        return Likelihood(self.model.process, emissions)
+
+    @property
+    def declared(self) -> list[Parameter]:
+        """A mass at zero is among them, since it sets each state's share of positive lengths."""
+        return self.likelihood.parameters
 
     def log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
         is_possible = _is_possible(x, bounds)
-        density = self.model.log_density(
+        density = self.likelihood.log_density(
             pt.switch(is_possible, x, self.support.xmin or self.support.bin_width or 1e-300),
             bounds,
             point,
@@ -246,15 +232,17 @@ class _Formulas:
         )
         is_past = edge >= self.support.upper - 1e-9 * self.support.bin_width
         inside = pt.switch(is_past, bounds.lower, pt.maximum(edge, bounds.lower))
-        survival = pt.minimum(self.model.log_survival(inside, bounds, point), 0)
+        survival = pt.minimum(self.likelihood.log_survival(inside, bounds, point), 0)
         return self._if_valid(pt.switch(is_past, -np.inf, survival), x, point)
 
     def _if_valid(self, logs: Tensor, x: Tensor, point: Point) -> Tensor:
         """-inf where a sampler has left a parameter's domain, and NaN for a missing x."""
-        for each in self.declared:
-            holds = each.domain.holds(point[each.name])
+        for parameter in self.declared:
+            holds = parameter.domain.holds(point[parameter.name])
             logs = pt.switch(
-                holds.all(axis=tuple(range(-len(each.shape), 0))) if each.shape else holds,
+                holds.all(axis=tuple(range(-len(parameter.shape), 0)))
+                if parameter.shape
+                else holds,
                 logs,
                 -np.inf,
             )
@@ -272,11 +260,11 @@ def _is_possible(x: Tensor, bounds: Bounds) -> Tensor:
 def checked_parameter(parameter: Parameter, value: Any) -> Any:
     if isinstance(value, Variable):
         return value
-    if isinstance(value, list | tuple) and any(isinstance(each, Variable) for each in value):
+    if isinstance(value, list | tuple) and any(isinstance(item, Variable) for item in value):
         return pt.stack(value, axis=-1)
     array = np.asarray(value, float)
-    if parameter.shape and array.shape[-len(parameter.shape) :] != parameter.shape:
-        size = " × ".join(map(str, parameter.shape))
+    if (shape := parameter.full_shape) and array.shape[-len(shape) :] != shape:
+        size = " × ".join(map(str, shape))
         raise InputError(f"{parameter.name} needs {size} values, one a component.")
     if not parameter.domain.holds(array).all():
         raise InputError(f"{parameter.name} is {value}, but it must be {parameter.domain}.")

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
+from pymc.distributions.transforms import _default_transform
 from pymc.printing import str_for_dist
 
 from bayesmove.errors import InputError
-from bayesmove.models.base import Model
-from bayesmove.models.data import Data
-from bayesmove.models.parameters import Parameter, Prior, Shares
-from bayesmove.models.pooling import ByAnimal
-from bayesmove.models.symbolic import INTERPRETED, Tensor
+from bayesmove.models.candidate import Candidate
+from bayesmove.models.model import Model
+from bayesmove.problem.domains import Shares
+from bayesmove.problem.parameters import SPREAD, Parameter, Prior
+from bayesmove.symbolic import INTERPRETED, Tensor
 
 type Priors = Mapping[str, Mapping[str, Tensor]]
 
@@ -23,36 +25,50 @@ _MOST_MASS_OUTSIDE = 0.01
 
 
 def check_priors(priors: Priors, models: list[Model]) -> None:
-    if not isinstance(priors, Mapping):
-        raise InputError("Write priors as {model: {parameter: distribution}}.")
     names = list(dict.fromkeys(model.pooled.name for model in models))
+    poolings = {(model.pooled.name, model.pooling) for model in models}
     for name, given in priors.items():
         if name not in names or not isinstance(given, Mapping):
             raise InputError(
                 f"priors has the entry {name!r}. Write {{model: {{parameter: distribution}}}}, "
                 f"with models from {', '.join(names)}."
             )
-        for parameter, each in given.items():
-            require_distribution(name, parameter, each)
+        for parameter, distribution in given.items():
+            require_distribution(name, parameter, distribution)
+            if parameter.endswith(SPREAD) and (name, "partial") not in poolings:
+                raise InputError(f"{name} has no parameter {parameter!r} without partial pooling.")
 
 
-def with_priors(models: list[Model], priors: Priors, data: Data) -> list[Model]:
-    """The models, with `priors[model][parameter]` in place of each default that it names."""
-    return [_replace(model, priors.get(model.pooled.name, {}), data) for model in models]
-
-
-def _replace(model: Model, given: Mapping[str, Tensor], data: Data) -> Model:
-    if not given:
-        return model
-    if isinstance(model, ByAnimal):
-        return replace(model, base=_replace(model.base, given, data))
-    parameters = {parameter.name: parameter for parameter in model.parameters(data)}
-    if unknown := set(given) - set(parameters):
+def with_priors(candidate: Candidate, priors: Priors) -> Candidate:
+    """The candidate, with `priors[model][parameter]` in place of each default that it names."""
+    name, layout = candidate.model.pooled.name, candidate.layout
+    if not (given := priors.get(name)):
+        return candidate
+    if candidate.model.lengths[0].has_joint_prior:
+        raise InputError(f"{name} has the priors of its PyMC model. Change them there.")
+    shared = (layout.pooled or layout).parameters
+    parameters = {p.name: p for p in [*shared, *layout.parameters] if not p.animals}
+    # A spread's prior concerns only the rows of the table that are partially pooled.
+    if unknown := set(given) - set(parameters) - {p.name + SPREAD for p in shared}:
         raise InputError(
-            f"{model.name} has no parameter {unknown.pop()!r} here. It has {', '.join(parameters)}."
+            f"{name} has no parameter {unknown.pop()!r} here. It has {', '.join(parameters)}."
         )
-    priors = [(name, as_prior(model.name, parameters[name], each)) for name, each in given.items()]
-    return replace(model, priors=tuple(priors))
+    replaced = [(k, as_prior(name, parameters[k], v)) for k, v in given.items() if k in parameters]
+    return replace(candidate, model=replace(candidate.model, priors=tuple(replaced)))
+
+
+def support_of(distribution: Tensor) -> tuple[float, float]:
+    """The least and greatest values that it can take, read off PyMC's transform for it."""
+    ends = np.array([-np.inf, np.inf])
+    if (transform := _default_transform(distribution.owner.op, distribution)) is not None:
+        inputs = distribution.owner.inputs
+        far = [transform.backward(pt.as_tensor(end), *inputs) for end in (-700.0, 700.0)]
+        reached = np.concatenate(
+            [np.ravel(x) for x in pm.draw(far, random_seed=0, mode=INTERPRETED)]
+        )
+        reached = np.array([reached.min(), reached.max()])
+        ends = np.where(abs(reached) > 1e200, ends, reached * (abs(reached) > 1e-200))
+    return float(ends[0]), float(ends[1])
 
 
 def require_distribution(model: str, name: str, distribution: Any) -> None:
@@ -83,10 +99,12 @@ def as_prior(model: str, parameter: Parameter, distribution: Any) -> Prior:
             f"{subject} puts {outside:.0%} of its mass on impossible values: {parameter.name} "
             f"must be {parameter.domain}. Narrow it, or use pm.Truncated."
         )
-    variable = parameter.domain.scaled_name(parameter.name)
+    domain, variable = parameter.domain, parameter.domain.scaled_name(parameter.name)
+    low, high = (0, 1) if isinstance(domain, Shares) else support_of(distribution)
     return Prior(
         f"{variable} ~ {str_for_dist(distribution).split('~')[-1].strip()}",
         lambda shape: change_dist_size(distribution, shape[:-1] if distribution.ndim else shape),
+        leaves_domain=low < domain.low or high > domain.high,
     )
 
 

@@ -1,104 +1,86 @@
-"""A model and its data as a `pymc.Model`."""
+"""A candidate as a `pymc.Model`: the one that is sampled, and the one that the user gets."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
-from bayesmove.models.base import Model, Point
-from bayesmove.models.data import Data
-from bayesmove.models.layout import Layout
-from bayesmove.models.pooling import OWN, SPREAD, ByAnimal
-from bayesmove.models.symbolic import Tensor, map_arrays
-from bayesmove.observations.observations import Observations
+from bayesmove.models.observed import add_observed
+from bayesmove.models.terms import AnimalEffect
+from bayesmove.problem.labelling import Labelling
+from bayesmove.problem.parameters import BY_ANIMAL, SPREAD, Parameter
+from bayesmove.problem.problem import Graph
+from bayesmove.symbolic import Point, Tensor
 
-# ArviZ uses "component" for a dimension of its own.
-_AXES = ("component_number", "next_state")
-
-
-class PymcModel(NamedTuple):
-    """A `pymc.Model`, with handles on the parts of its graph."""
-
-    pymc: pm.Model
-    data: Data  # the pm.Data variables
-    point: Point  # the parameters in the user's units, before components are numbered
-    log_likelihood: Tensor
+if TYPE_CHECKING:
+    from bayesmove.models.candidate import Candidate
 
 
-def build_pymc_model(model: Model, arrays: Data) -> PymcModel:
-    """The free variables are the priors' own. Deterministics hold the parameters as reported.
+def build_graph(candidate: "Candidate") -> Graph:
+    """The free variables are the priors' own, so states are sampled in no order.
 
-    Components are sampled in no order and numbered afterwards. A constraint on their order would
-    put a wall between chains wherever two rates are close but the turns differ.
+    A constraint on their order would put a wall between chains wherever two states are close.
     """
-    parameters = model.parameters(arrays)
-    layout = Layout(model, parameters)
-    dims, coords = dimensions(layout)
-    with pm.Model(coords=coords) as pymc_model:
-        data = map_arrays(lambda name, array: pm.Data(f"{name}_data", array), arrays)
-        point = {}
-        for each in parameters:
-            free = pymc_model.register_rv(each.prior.distribution(each.shape), f"{each.name}_free")
-            value = each.prior.to_parameter(free)
-            point[each.name] = each.domain.unscaled(value, data.scale)
-            if each.name in dict(model.priors):
-                is_possible = each.domain.holds(value).all()
-                pm.Potential(f"{each.name}_domain", pt.switch(is_possible, 0.0, -np.inf))
-        log_likelihood = model.log_likelihood(point, data)
-        pm.Potential("likelihood", log_likelihood.copy())
-        for name, value in layout.as_point(layout.relabel(layout.as_values(point, pt), pt)).items():
+    layout, scale = candidate.layout, pytensor.shared(np.array(candidate.extent.scale, float))
+    varying = {
+        p.name + BY_ANIMAL: (p, t)
+        for p in layout.parameters
+        for t in p.terms
+        if isinstance(t, AnimalEffect)
+    }
+    joint = candidate.model.lengths[0].joint_prior()
+    free: Point = {}
+    scaled: Point = {}
+    linked: Point = {}
+    with pm.Model(coords=layout.dimensions()[1]) as model:
+        for parameter in layout.parameters:
+            name = parameter.name
+            if name in varying:
+                shared, effect = varying[name]
+                size = (model.dim_lengths["animal"], *shared.linked_shape)
+                free[name] = pm.Normal(f"{shared.name}_shift", size=size)
+                mean = linked[shared.name] = shared.domain.link.forward(scaled[shared.name])
+                linked[name] = effect.linked(shared, mean, scaled[shared.name + SPREAD], free[name])
+                scaled[name] = shared.domain.link.backward(linked[name])
+            elif name in joint:
+                rv, transform = joint[name]
+                scaled[name] = free[name] = model.register_rv(
+                    rv, f"{name}_free", default_transform=None, transform=transform
+                )
+            else:
+                free[name], scaled[name] = _with_prior(parameter, model)
+        point = {p.name: p.domain.unscaled(scaled[p.name], scale) for p in layout.parameters}
+        add_observed(candidate, point)
+
+    def to_free(point: Point) -> Point:
+        scaled = {p.name: p.domain.scaled(point[p.name], scale) for p in layout.parameters}
+        values = {p.name: p.prior.from_parameter(scaled[p.name]) for p in layout.parameters}
+        return values | {name: t.scores(shared, scaled) for name, (shared, t) in varying.items()}
+
+    return Graph(model, free, point, linked, to_free, scale)
+
+
+def _with_prior(parameter: Parameter, model: pm.Model) -> tuple[Tensor, Tensor]:
+    """A free variable, and the parameter in units of the reference length."""
+    prior = parameter.prior
+    free = model.register_rv(prior.distribution(parameter.full_shape), f"{parameter.name}_free")
+    value = prior.to_parameter(free)
+    if prior.leaves_domain:
+        is_possible = parameter.domain.holds(value).all()
+        pm.Potential(f"{parameter.name}_domain", pt.switch(is_possible, 0.0, -np.inf))
+    return free, value
+
+
+def with_parameters(graph: Graph, labelling: Labelling) -> pm.Model:
+    """The graph's model, with a deterministic for each parameter as it is reported."""
+    layout = labelling.layout
+    dims = layout.dimensions()[0]
+    point = graph.point
+    if (layout.pooled or layout).symmetry:
+        point = layout.as_point(labelling.relabel(layout.as_values(point)))
+    with graph.pymc:
+        for name, value in point.items():
             pm.Deterministic(name, value, dims=dims.get(name))
-    return PymcModel(pymc_model, data, point, log_likelihood)
-
-
-def build_by_animal(model: ByAnimal, observations: Observations) -> pm.Model:
-    """The same for parameters of each animal's own. Components are left in the order sampled."""
-    data, n_animals = Data.of(observations, slice(1)), len(model.animals)
-    dims, coords = dimensions(Layout(model, model.parameters(data)))
-    with pm.Model(coords=coords) as pymc_model:
-        point = {}
-        for each in model.base.parameters(data):
-            name, shape = each.name, (n_animals,) * (not model.is_partial) + each.shape
-            free = own = pymc_model.register_rv(each.prior.distribution(shape), f"{name}_free")
-            if model.is_partial:
-                value = each.domain.unscaled(each.prior.to_parameter(free), data.scale)
-                pm.Deterministic(name, value, dims=dims.get(name))
-                spread = pm.HalfNormal(name + SPREAD, 1, dims=dims.get(name + SPREAD))
-                shift = pm.Normal(f"{name}_shift", shape=(n_animals, *each.free_shape))
-                shift, link = (
-                    shift * spread.reshape(each.free_shape),
-                    pymc_model.rvs_to_transforms[free],
-                )
-                inputs = free.owner.inputs
-                own = (
-                    link.backward(link.forward(free, *inputs) + shift, *inputs)
-                    if link
-                    else free + shift
-                )
-            value = each.domain.unscaled(each.prior.to_parameter(own), data.scale)
-            point[name + OWN] = pm.Deterministic(name + OWN, value, dims=dims[name + OWN])
-        terms = []
-        for animal, rows in enumerate(observations.animal_rows.values()):
-            arrays = map_arrays(lambda _, x: pt.as_tensor(x), Data.of(observations.rows(rows)))
-            terms.append(model.base.log_likelihood(model.of_animal(point, animal), arrays))
-        pm.Potential("likelihood", pt.sum(terms))
-    return pymc_model
-
-
-def dimensions(layout: Layout) -> tuple[dict[str, list[str]], dict[str, list[Any]]]:
-    """The dimensions of each parameter that has any, and their coordinates."""
-    dims: dict[str, list[str]] = {}
-    coords: dict[str, list[Any]] = {}
-    for each in layout.parameters:
-        shape = each.shape[each.is_individual :]
-        if each.states:
-            own = {f"{each.name}_of": [",".join(map(str, entry)) for entry in each.states]}
-        else:
-            own = {name: list(range(n)) for name, n in zip(_AXES, shape, strict=False)}  # type: ignore[arg-type]
-        if each.is_individual:
-            own = {"animal": list(layout.model.animals)} | own
-        coords |= own
-        if own:
-            dims[each.name] = list(own)
-    return dims, coords
+    return graph.pymc

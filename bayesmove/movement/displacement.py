@@ -98,7 +98,7 @@ def msd(tracks: Tracks, max_lag: float | None = None, *, overlap: bool = True) -
 
     ends = {_BAND_RATIO**power for power in range(1, 6)} | {1, n_with_error + 1, n_lags + 1}
     totals, by_block = [], [np.empty((n_blocks, 2 + len(position), 0))]
-    for first, end in pairwise(sorted(each for each in ends if each <= n_lags + 1)):
+    for first, end in pairwise(sorted(bound for bound in ends if bound <= n_lags + 1)):
         has_error = first <= n_with_error
         owner, n_owners = (block, n_blocks) if has_error else (np.zeros_like(block), 1)
         if overlap:
@@ -108,7 +108,8 @@ def msd(tracks: Tracks, max_lag: float | None = None, *, overlap: bool = True) -
         else:
             sums = separate_pairs(position, tick, run_edges, owner, n_owners, first, end)
         totals.append(sums.sum(axis=0))
-        by_block += [sums] * has_error
+        if has_error:
+            by_block.append(sums)
     total = np.concatenate(totals, axis=-1)
     replicates = _statistics(total[:, :n_with_error] - np.concatenate(by_block, axis=-1))
     columns = {"lag": np.arange(1, n_lags + 1) * interval, "pairs": total[0].astype(np.int64)}

@@ -43,10 +43,9 @@ def homogeneity(
     parts, n_left_out = {}, 0
     for name, group in groups.items():
         sample = group if isinstance(group, Sample) else Values(group)
-        count = getattr(sample, "count", np.ones(len(sample)))
-        values = sample.lengths
+        values, count = sample.lengths, sample.count
         kept = (values >= xmin * (1 - 1e-9)) & (values <= xmax * (1 + 1e-9))
-        kept &= ~getattr(sample, "censored", np.False_)
+        kept &= ~sample.censored
         n_left_out += int(count[~kept].sum())
         if not count[kept].sum():
             raise InputError(f"Group {name} has no complete value from {xmin:g} to {xmax:g}.")

@@ -32,10 +32,10 @@ def all_pairs(
     windows = np.array([firsts, own_ends, ends])[:, has_pairs]
     for batch in np.array_split(windows, windows.shape[1] * size // _BATCH_POINTS + 1, axis=1):
         if batch.size:
-            found = _correlate(position, clock, batch, size, lags)
+            correlations = _correlate(position, clock, batch, size, lags)
             owners = block[batch[0]]
             starts = np.flatnonzero(changes(owners))
-            sums[owners[starts]] += np.add.reduceat(found, starts)
+            sums[owners[starts]] += np.add.reduceat(correlations, starts)
     return sums
 
 
@@ -99,11 +99,11 @@ def separate_pairs(
                 if j >= len(ticks):
                     break
                 if ticks[j] == due and ticks[i] == due - lag:
-                    own = sums[block[offset + i], :, lag - first_lag]
-                    own[0] += 1
+                    of_block = sums[block[offset + i], :, lag - first_lag]
+                    of_block[0] += 1
                     for axis in range(len(position)):
                         move = position[axis, offset + j] - position[axis, offset + i]
-                        own[1] += move**2
-                        own[2 + axis] += move
+                        of_block[1] += move**2
+                        of_block[2 + axis] += move
                 i = j
     return sums

@@ -49,9 +49,9 @@ class Cutoff:
 def search_cutoff(tally: Tally, bin_width: float, below: float = np.inf) -> Cutoff | None:
     """The best cut-off under `below`, or None if the values are too few."""
     is_seen = (tally.ended + tally.censored > 0) & (tally.values > bin_width / 2)
-    tally = Tally(*(each[is_seen] for each in tally))
+    tally = Tally(*(column[is_seen] for column in tally))
     within = tally.ended * (tally.values <= below)
-    ended_above, distinct_above = (np.cumsum(each[::-1])[::-1] for each in (within, within > 0))
+    ended_above, distinct_above = (np.cumsum(counts[::-1])[::-1] for counts in (within, within > 0))
     n_candidates = int(((ended_above > LEAST_VALUES) & (distinct_above >= LEAST_DISTINCT)).sum())
     if not n_candidates:
         return None
@@ -144,10 +144,12 @@ def cutoff_of(
     if not width and (n_first := observations.left_out.get(CONDITIONED, 0)):
         # The smallest value is not scored, but it is a candidate like any other.
         first = (observations.support.xmin, n_first, 0)
-        tally = Tally(*(np.insert(each, 0, item) for each, item in zip(tally, first, strict=True)))
-    found = search_cutoff(tally, width, below)
-    if found is None or not bootstrap:
-        return found
+        tally = Tally(
+            *(np.insert(column, 0, item) for column, item in zip(tally, first, strict=True))
+        )
+    best = search_cutoff(tally, width, below)
+    if best is None or not bootstrap:
+        return best
     n = int(tally.reaching[0])
     if n > _MOST_RESAMPLED:
         raise InputError(f"The bootstrap takes up to {_MOST_RESAMPLED:,} values. Leave it out.")
@@ -159,12 +161,12 @@ def cutoff_of(
         counts = rng.multinomial(n, shares).astype(float).reshape(2, -1)
         resampled.append(search_cutoff(Tally(tally.values, *counts), width, below))
         if not tally.censored.any():
-            synthetic.append(search_cutoff(_with_true_tail(tally, found, width, rng), width, below))
-    estimates = [(each.xmin, each.mu) for each in resampled if each] or [(np.nan, np.nan)]
+            synthetic.append(search_cutoff(_with_true_tail(tally, best, width, rng), width, below))
+    estimates = [(fit.xmin, fit.mu) for fit in resampled if fit] or [(np.nan, np.nan)]
     low, high = np.quantile(estimates, [0.025, 0.975], axis=0, method="nearest").tolist()
-    is_worse = [each.ks_distance >= found.ks_distance for each in synthetic if each]
+    is_worse = [fit.ks_distance >= best.ks_distance for fit in synthetic if fit]
     return replace(
-        found,
+        best,
         xmin_interval=(low[0], high[0]),
         mu_interval=(low[1], high[1]),
         p_value=(sum(is_worse) + 1) / (len(is_worse) + 1) if is_worse else None,

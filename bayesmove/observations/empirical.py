@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmove.arrays import FloatArray
+from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.observations.observations import Observations
 
 
@@ -21,7 +21,7 @@ class Tally(NamedTuple):
         values, which = np.unique(observations.length[scored], return_inverse=True)
         count, is_censored = observations.count[scored], observations.censored[scored]
         return cls(
-            values, *(np.bincount(which, count * each) for each in (~is_censored, is_censored))
+            values, *(np.bincount(which, count * flags) for flags in (~is_censored, is_censored))
         )
 
     @property
@@ -38,3 +38,21 @@ class Tally(NamedTuple):
     def still_watched(self) -> FloatArray:
         """The same estimate for the length at which observation stops."""
         return np.concatenate([[1.0], np.cumprod(1 - self.censored / np.maximum(self.reaching, 1))])
+
+
+def as_recorded(
+    lengths: FloatArray, like: Observations, rng: np.random.Generator
+) -> tuple[FloatArray, BoolArray]:
+    """Simulated lengths, binned and censored as the real ones were, and which are censored."""
+    support = like.support
+    is_zero = (lengths == 0) & like.has_zero_mass
+    lengths = np.where(is_zero, 0.0, support.to_bins(lengths))
+    if support.edges:
+        return lengths, lengths > support.edges[-1]
+    if not like.censored.any():
+        return lengths, np.zeros(len(lengths), bool)
+    tally = Tally.of(like)
+    which = np.searchsorted(1 - tally.still_watched()[1:], rng.random(len(lengths)), "right")
+    stops = np.append(tally.values, np.inf)[which]
+    censored = (lengths >= stops - support.bin_width / 2) & ~is_zero
+    return np.where(censored, stops, lengths), censored

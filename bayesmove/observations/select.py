@@ -1,22 +1,16 @@
 """From a sample and the user's options to the observations that are scored."""
 
 from collections import Counter
-from numbers import Real
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
-from bayesmove.observations.observations import (
-    ABOVE,
-    BELOW,
-    CONDITIONED,
-    Angles,
-    Observations,
-    standardised,
-)
+from bayesmove.observations.observations import ABOVE, BELOW, CONDITIONED, Extent, Observations
+from bayesmove.observations.streams import ANGLE, LENGTH, Stream
 from bayesmove.observations.support import Support, detect_bin_width, snap, to_bins
 from bayesmove.tracks.samples import Steps, Values
 
@@ -32,7 +26,7 @@ def select(
     xmin: float | None = None,
     xmax: float | Literal["max"] | None = None,
     bin_width: float | None = None,
-    angles: Angles = "fitted",
+    angles: str = "fitted",
     scale: float | None = None,
     zero_mass: bool = False,
     is_tail: bool = False,
@@ -41,7 +35,6 @@ def select(
 
     `is_tail` says that `xmin` was searched for, and asks for lengths alone.
     """
-    check_selection(xmin, xmax, bin_width, angles, scale)
     lengths = _Lengths(sample)
     lengths.drop(np.isnan(lengths.values), "missing")
     lengths.require_some("There are no values to fit. Give at least a few lengths or durations.")
@@ -66,9 +59,9 @@ def select(
         observations = _as_sequence(sample, lengths, support, angles, scale)
     else:
         observations = _as_distinct_values(sample, lengths, support, scale)
-    if len(observations.length) > MOST_ROWS:
+    if len(observations) > MOST_ROWS:
         raise InputError(
-            f"There are {len(observations.length):,} steps or distinct values, and the limit is "
+            f"There are {len(observations):,} steps or distinct values, and the limit is "
             f"{MOST_ROWS:,}. Subsample, or set bin_width or a higher xmin."
         )
     return observations
@@ -161,7 +154,7 @@ class _Lengths:
             if (self.kept & self.censored).any():
                 raise InputError("The last bin is open, so no value is largest. Give xmax an edge.")
             xmax = Support(edges[0], edges=edges).right(self.values[self.kept].max())
-        low = min(each for each in edges if each > 0) if xmin is None else xmin
+        low = min(edge for edge in edges if edge > 0) if xmin is None else xmin
         inside = tuple(e for e in edges if e >= low and (xmax is None or e <= float(xmax)))
         if len(inside) < 3:
             raise InputError("Fewer than two whole bins lie between xmin and xmax. Widen them.")
@@ -191,6 +184,23 @@ class _Lengths:
                 "Give more data or wider bounds."
             )
 
+    @property
+    def is_scored(self) -> BoolArray:
+        return self.kept if self.zeros is None else self.kept | self.zeros
+
+    def observations(self, streams: dict[str, Stream], scale: float, **rows: Any) -> Observations:
+        """`rows` are the fields of `Observations` that tie its rows to the sample."""
+        return Observations(
+            streams=streams,
+            extent=Extent.of(streams[LENGTH], scale),
+            n_animals=self.n_animals,
+            sample=self.sample,
+            fate=pd.Categorical.from_codes(self.fate, self.reasons),
+            left_out=dict(self.left_out),
+            notes=self.notes,
+            **rows,
+        )
+
     def median(self) -> float:
         positive = self.kept & (self.values > 0)
         weights = self.count[positive]
@@ -200,7 +210,7 @@ class _Lengths:
 
 
 def _as_sequence(
-    steps: Steps, lengths: _Lengths, support: Support, angles: Angles, scale: float
+    steps: Steps, lengths: _Lengths, support: Support, angles: str, scale: float
 ) -> Observations:
     if steps.turns_identified and angles != "none":
         angles = "none"
@@ -218,26 +228,18 @@ def _as_sequence(
             f"Most steps are zero: only {lengths.kept.sum():,} of {len(steps):,} lengths "
             f"({lengths.kept.mean():.0%}) are scored, and the result describes those alone."
         )
-    return Observations(
-        length=np.where(lengths.kept, lengths.values, np.nan),
-        angle=turns,
+    values = np.where(lengths.is_scored, lengths.values, np.nan)
+    streams = {LENGTH: Stream(values, support=support, has_zero_mass=lengths.zeros is not None)}
+    if len(cosines):
+        streams[ANGLE] = Stream(turns, law=angles)
+    rows = np.arange(len(steps))
+    return lengths.observations(
+        streams,
+        scale,
         count=lengths.count,
-        censored=lengths.censored,
         starts_segment=steps.starts_segment,
-        support=support,
-        angles=angles if len(cosines) else "none",
-        scale=scale,
-        n_animals=lengths.n_animals,
-        sample=steps,
-        index=np.arange(len(steps)),
-        row_of=np.arange(len(steps)),
-        fate=pd.Categorical.from_codes(lengths.fate, lengths.reasons),
-        left_out=dict(lengths.left_out),
-        notes=lengths.notes,
-        zeros=lengths.zeros,
-        covariates={
-            name: np.roll(standardised(each, each), -1) for name, each in steps.covariates.items()
-        },
+        index=rows,
+        row_of=rows,
     )
 
 
@@ -249,45 +251,50 @@ def _as_distinct_values(
             "The bounds leave steps out, and what remains is not a sequence: "
             "lengths alone are scored, with no hidden Markov model."
         )
-    kept = np.flatnonzero(lengths.kept if lengths.zeros is None else lengths.kept | lengths.zeros)
-    # Complex numbers sort as pairs, far faster than the rows of a matrix do.
-    pairs = lengths.values[kept] + 1j * lengths.censored[kept]
-    distinct, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
-    row_of = np.full(len(sample), -1)
+    kept = np.flatnonzero(lengths.is_scored)
+    first, inverse = distinct(lengths.values[kept], lengths.censored[kept])
+    row_of, index = np.full(len(sample), -1), kept[first]
     row_of[kept] = inverse
-    zeros = None if lengths.zeros is None else distinct.real == 0
-    return Observations(
-        length=distinct.real.copy() if zeros is None else np.where(zeros, np.nan, distinct.real),
-        zeros=zeros,
-        angle=np.full(len(distinct), np.nan),
-        count=np.bincount(inverse, lengths.count[kept]).astype(np.float64),
-        censored=distinct.imag > 0,
-        starts_segment=None,
+    censored = lengths.censored[index]
+    stream = Stream(
+        lengths.values[index],
         support=support,
-        angles="none",
-        scale=scale,
+        # A replicate can reach the open end of a table of bins, even if the data did not.
+        censored=censored if censored.any() or support.edges else None,
+        has_zero_mass=lengths.zeros is not None,
+    )
+    count = np.bincount(inverse, lengths.count[kept]).astype(np.float64)
+    return lengths.observations(
+        {LENGTH: stream}, scale, count=count, starts_segment=None, index=index, row_of=row_of
+    )
+
+
+def distinct(values: FloatArray, censored: BoolArray) -> tuple[IntArray, IntArray]:
+    """The first item of each distinct pair, in order of value, and the pair of each item."""
+    # Complex numbers sort as pairs, far faster than the rows of a matrix do.
+    return np.unique(values + 1j * censored, return_index=True, return_inverse=True)[1:]
+
+
+def select_like(steps: Steps, fitted: Observations) -> Observations:
+    """Other steps, on the support and with the streams of some that were fitted."""
+    lengths, support = _Lengths(steps), fitted.support
+    lengths.drop(np.isnan(lengths.values), "missing")
+    lengths.bin(support.bin_width)
+    lengths.drop(lengths.values == 0, _ZERO)
+    if fitted.has_zero_mass:
+        lengths.score_zeros()
+    lengths.drop(lengths.values < support.lower, BELOW)
+    lengths.drop(lengths.values > support.upper, ABOVE)
+    values = {LENGTH: np.where(lengths.is_scored, lengths.values, np.nan), ANGLE: steps.angles}
+    return replace(
+        fitted.with_values({name: values[name] for name in fitted.streams}),
+        count=lengths.count,
+        starts_segment=steps.starts_segment,
         n_animals=lengths.n_animals,
-        sample=sample,
-        index=kept[first],
-        row_of=row_of,
+        sample=steps,
+        index=np.arange(len(steps)),
+        row_of=np.arange(len(steps)),
         fate=pd.Categorical.from_codes(lengths.fate, lengths.reasons),
         left_out=dict(lengths.left_out),
         notes=lengths.notes,
     )
-
-
-def check_selection(
-    xmin: object, xmax: object, bin_width: object, angles: object, scale: object
-) -> None:
-    numbers = {"xmin": xmin, "xmax": xmax, "bin_width": bin_width, "scale": scale}
-    for name, value in numbers.items():
-        if value is None or (name, value) == ("xmax", "max"):
-            continue
-        may_be_zero = name in ("xmin", "bin_width")
-        is_number = isinstance(value, Real) and 0 <= float(value) < np.inf
-        if not is_number or (value == 0 and not may_be_zero):
-            wanted = "a finite number, 0 or more" if may_be_zero else "a finite number above 0"
-            also = {"xmin": ", or 'auto'", "xmax": ", or 'max'"}.get(name, "")
-            raise InputError(f"{name} is {value!r}, but it must be {wanted}{also}.")
-    if angles not in (choices := get_args(Angles.__value__)):
-        raise InputError(f"angles is {angles!r}. Choose from {', '.join(choices)}.")

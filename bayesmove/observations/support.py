@@ -47,9 +47,17 @@ class Support:
             return (self.left(x) + self.right(x)) / 2
         return np.clip(to_bins(x, self.bin_width), self.xmin, self.xmax) if self.bin_width else x
 
+    def value_at(self, quantile: FloatArray) -> FloatArray:
+        """The smallest possible value whose bin reaches a quantile of the unbinned lengths."""
+        if self.bin_width:
+            quantile = np.ceil(quantile / self.bin_width - 0.5 - 1e-9) * self.bin_width + 0.0
+        return np.clip(quantile, self.xmin, np.inf if self.xmax is None else self.xmax)
+
     @cached_property
     def _all_edges(self) -> FloatArray:
-        return np.array(self.edges + (2 * self.edges[-1] - self.edges[-2],) * (self.xmax is None))
+        return np.array(
+            self.edges if self.xmax else (*self.edges, 2 * self.edges[-1] - self.edges[-2])
+        )
 
     def _bin(self, x: Any) -> Any:
         return np.searchsorted(self._all_edges[1:-1], x, "right")

@@ -6,16 +6,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from bayesmove.arrays import FloatArray
-from bayesmove.models.base import against_rows, as_draws
-from bayesmove.models.catalogue import DEFAULT_MODELS
+from bayesmove.checks.residuals import loo_ranks, ranks
+from bayesmove.models.names import DEFAULT_MODELS
+from bayesmove.models.predictions import decode, responses, survival
 from bayesmove.observations.empirical import Tally
 from bayesmove.output.figures import COLOURS, as_plain_text, figure_and_axes, panels
 from bayesmove.output.folder import file_name
 from bayesmove.output.parameter_plots import plot_animals, plot_profiles, plot_responses
 from bayesmove.output.track_plots import plot_states
-from bayesmove.scores.findings import Findings
-from bayesmove.scores.residuals import loo_ranks
+from bayesmove.symbolic import against_rows, as_draws
 from bayesmove.tracks.samples import Steps
+from bayesmove.verdict.findings import Findings
 
 _DASHES = ("-", "--", "-.", (0, (5, 1.5)), ":", (0, (3, 1, 1, 1, 1, 1)), (0, (8, 2, 2, 2)))
 _MOST_POINTS = 1500
@@ -24,30 +25,28 @@ _BAND_DRAWS = 300
 
 def all_figures(findings: Findings) -> dict[str, Figure]:
     figures = {"survival": plot_survival(findings), "frequency": plot_frequency(findings)}
-    scored = {name: each for name, each in findings.standings.items() if each.bayesian}
-    if len(scored) > 1:
-        figures |= {"weights": plot_weights(findings), "gains": plot_gains(findings)}
-    if scored:
+    fitted = {name: fit for name, fit in findings.fits.items() if fit.is_fitted}
+    if len(fitted) > 1:
+        figures["weights"] = plot_weights(findings)
+    if findings.table["elpd_loo"].count() > 1:
+        figures["gains"] = plot_gains(findings)
+    if fitted:
         figures["checks"] = plot_checks(findings)
     sample = findings.observations.sample
-    for name, each in scored.items():
-        if (
-            each.model.has_memory
-            and each.model.has_density
-            and each.classical
-            and isinstance(sample, Steps)
-        ):
-            point = each.layout.as_point(each.classical.maximum.values)
-            states = each.model.states(as_draws(point), point, findings.observations)["viterbi"]
-            figures[f"states_{file_name(name)}"] = plot_states(sample, states)
-    for name, each in scored.items():
-        colour, own = _colour(findings, name), file_name(name)
-        if each.classical and each.classical.profiles:
-            figures[f"profiles_{own}"] = plot_profiles(each, colour)
-        if responses := each.model.responses(each.draws, findings.observations):
-            figures[f"covariates_{own}"] = plot_responses(name, responses, colour)
-        if each.model.animals:
-            figures[f"animals_{own}"] = plot_animals(each, colour)
+    for name, fit in fitted.items():
+        if fit.model.has_memory and fit.model.has_density and isinstance(sample, Steps):
+            states = decode(fit.candidate, fit.point)
+            figures[f"states_{file_name(name)}"] = plot_states(
+                sample, states, len(fit.model.lengths)
+            )
+    for name, fit in fitted.items():
+        colour, stem = _colour(findings, name), file_name(name)
+        if fit.profiles:
+            figures[f"profiles_{stem}"] = plot_profiles(fit, colour)
+        if curves := responses(fit.candidate, fit.draws or as_draws(fit.point)):
+            figures[f"covariates_{stem}"] = plot_responses(name, curves, colour)
+        if fit.layout.animals:
+            figures[f"animals_{stem}"] = plot_animals(fit, colour)
     if findings.tail:
         figures["tail_survival"] = plot_survival(findings.tail)
     return figures
@@ -55,12 +54,12 @@ def all_figures(findings: Findings) -> dict[str, Figure]:
 
 def _number(findings: Findings, name: str) -> int:
     """The default models keep their own, and others take those that are free."""
-    usual, names = [each.name for each in DEFAULT_MODELS], findings.provenance["options"]["models"]
+    usual, names = list(DEFAULT_MODELS), findings.provenance["options"]["models"]
     if name in usual:
         return usual.index(name)
-    others = [each for each in dict.fromkeys([*names, *findings.standings]) if each not in usual]
-    taken = {*names, *findings.standings}
-    free = [i for i, each in enumerate(usual) if each not in taken]
+    others = [other for other in dict.fromkeys([*names, *findings.fits]) if other not in usual]
+    taken = {*names, *findings.fits}
+    free = [i for i, default in enumerate(usual) if default not in taken]
     return [*free, *range(len(usual), len(usual) + len(others))][others.index(name)]
 
 
@@ -87,15 +86,14 @@ def _tail_first(n: int) -> np.ndarray:
 
 def _fitted_survival(findings: Findings, name: str, edges: FloatArray) -> FloatArray:
     """P(X > edge): a row at the maximum likelihood, then one for each of some posterior draws."""
-    standing, support = findings.standings[name], findings.observations.support
-    assert standing.classical
-    values = standing.classical.maximum.values[None]
-    if standing.bayesian:
-        draws = standing.bayesian.chains.flat
+    fit, support = findings.fits[name], findings.observations.support
+    values = fit.values[None]
+    if fit.chains:
+        draws = fit.chains.flat
         values = np.vstack([values, draws[:: max(len(draws) // _BAND_DRAWS, 1)]])
     inside = np.clip(edges, support.lower, support.upper)
-    point = against_rows(standing.layout.as_point(values))
-    return np.nan_to_num(standing.model.survival(inside, support, point))
+    point = against_rows(fit.layout.as_point(values))
+    return np.nan_to_num(survival(fit.candidate, inside, point))
 
 
 def _draw_fit(ax: Axes, findings: Findings, name: str, x: FloatArray, curves: FloatArray) -> None:
@@ -108,7 +106,8 @@ def _draw_fit(ax: Axes, findings: Findings, name: str, x: FloatArray, curves: Fl
 def _finish_fits(ax: Axes, findings: Findings, label: str, observed: FloatArray) -> None:
     ax.set(xlabel=_quantity(findings), ylabel=label)
     ax.set_ylim(observed.min() / 3, observed.max() * (1.3 if observed.max() == 1 else 3))
-    ax.set_title("Maximum-likelihood fits, with 95% posterior bands", fontsize=10)
+    bands = ", with 95% posterior bands" if findings.table["sampler"].count() else ""
+    ax.set_title(f"Maximum-likelihood fits{bands}", fontsize=10)
     if ax.get_xlim()[1] > 8 * ax.get_xlim()[0]:
         ax.xaxis.set_minor_formatter(NullFormatter())
     ax.legend(frameon=False, loc="lower left")
@@ -123,17 +122,17 @@ def plot_survival(findings: Findings, ax: Axes | None = None) -> Figure:
             values=support.left(tally.values), ended=tally.ended + tally.censored
         )
     is_shown = (tally.ended > 0) & (tally.values > 0)
-    values, survival = (
+    values, observed = (
         tally.values[is_shown],
         Tally.of(findings.observations).survival()[:-1][is_shown],
     )
     shown = _tail_first(len(values))
-    ax.loglog(values[shown], survival[shown], "o", ms=3, c="0.35", mew=0, label="data", zorder=1)
+    ax.loglog(values[shown], observed[shown], "o", ms=3, c="0.35", mew=0, label="data", zorder=1)
     grid = np.geomspace(values[0], values[-1], 120)
-    for name, each in findings.standings.items():
-        if each.classical and each.model.has_density:
+    for name, fit in findings.fits.items():
+        if fit.is_fitted and fit.model.has_density:
             _draw_fit(ax, findings, name, grid, _fitted_survival(findings, name, grid - half))
-    _finish_fits(ax, findings, "P(X ≥ x)", survival)
+    _finish_fits(ax, findings, "P(X ≥ x)", observed)
     return figure
 
 
@@ -147,12 +146,12 @@ def plot_frequency(findings: Findings) -> Figure:
     if width:
         edges = (np.unique(np.round(edges / width)) - 0.5) * width
     if unequal := findings.observations.support.edges:
-        edges = np.array([each for each in unequal if each > 0])
+        edges = np.array([edge for edge in unequal if edge > 0])
     middles = np.sqrt((edges[:-1] + width / 2) * (edges[1:] - width / 2))
     observed = -np.diff(tally.survival()[np.searchsorted(tally.values, edges)]) / np.diff(edges)
     ax.loglog(middles[observed > 0], observed[observed > 0], "o", ms=4, c="0.25", label="data")
-    for name, each in findings.standings.items():
-        if each.classical and each.model.has_density:
+    for name, fit in findings.fits.items():
+        if fit.is_fitted and fit.model.has_density:
             masses = -np.diff(_fitted_survival(findings, name, edges))
             _draw_fit(ax, findings, name, middles, masses / np.diff(edges))
     _finish_fits(ax, findings, "probability density", observed[observed > 0])
@@ -163,19 +162,22 @@ def plot_weights(findings: Findings) -> Figure:
     figure, ax = figure_and_axes(None, height=3.2)
     kinds = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "waic": "WAIC", "loo": "LOO"}
     kinds |= {"bootstrap": "LOO, bootstrapped", "stacking": "stacking"}
+    kinds = {kind: name for kind, name in kinds.items() if findings.table[f"{kind}_weight"].count()}
     weights = findings.table[[f"{kind}_weight" for kind in kinds]].fillna(0)
-    for (name, own), (_, ends) in zip(weights.iterrows(), weights.cumsum().iterrows(), strict=True):
+    for (name, model_weights), (_, ends) in zip(
+        weights.iterrows(), weights.cumsum().iterrows(), strict=True
+    ):
         bars = ax.barh(
             list(kinds.values()),
-            own,
-            left=ends - own,
+            model_weights,
+            left=ends - model_weights,
             color=_colour(findings, name),
             ec="w",
             label=as_plain_text(name),
         )
         ax.bar_label(
             bars,
-            [f"{w:.2f}" * (w > 0.07) for w in own],
+            [f"{w:.2f}" if w > 0.07 else "" for w in model_weights],
             label_type="center",
             color="w",
             weight="bold",
@@ -191,12 +193,12 @@ def plot_gains(findings: Findings) -> Figure:
     """Where a line rises, that model predicts the lengths there better than the best one does."""
     figure, ax = figure_and_axes(None)
     observations = findings.observations
-    best, *others = (name for name, each in findings.standings.items() if each.bayesian)
+    best, *others = (name for name, fit in findings.fits.items() if fit.scores)
     order = np.argsort(observations.length)[: observations.has_length.sum()]
     order = order[observations.length[order] > 0]
     shown = _tail_first(len(order))
     for name in others:
-        gain = findings.standings[name].pointwise.loo - findings.standings[best].pointwise.loo
+        gain = findings.fits[name].pointwise.loo - findings.fits[best].pointwise.loo
         running = np.cumsum((gain * observations.count)[order])
         _line(ax, findings, name, observations.length[order][shown], running[shown])
     ax.axhline(0, c=_colour(findings, best), label=as_plain_text(best))
@@ -216,11 +218,20 @@ def plot_checks(findings: Findings) -> Figure:
     grid, n = np.linspace(0, 1, 201), findings.observations.n
     spread = 1.96 * np.sqrt(grid * (1 - grid) / n)
     first.fill_between(grid, -spread, spread, color="0.88", lw=0)
-    for name, each in findings.standings.items():
-        if each.bayesian and each.model.has_density:
-            corners, shares = loo_ranks(each.model, each.draws, findings.observations).cumulative()
+    for name, fit in findings.fits.items():
+        if fit.is_fitted and fit.model.has_density:
+            pit = (
+                loo_ranks(fit.candidate, fit.draws)
+                if fit.chains
+                else ranks(fit.candidate, fit.point)
+            )
+            corners, shares = pit.cumulative()
             _line(first, findings, name, grid, 1 - np.interp(1 - grid, corners, shares) - grid)
-    first.set(xlabel="LOO-PIT", ylabel="ECDF − uniform", ylim=np.array([-4, 4]) * spread.max())
+    first.set(
+        xlabel="LOO-PIT" if findings.table["sampler"].count() else "PIT",
+        ylabel="ECDF − uniform",
+        ylim=np.array([-4, 4]) * spread.max(),
+    )
     for ax, (check, rows) in zip(rest, by_check, strict=True):
         places = np.arange(len(rows))
         observed, colours = (

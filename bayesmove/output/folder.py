@@ -26,7 +26,7 @@ def check_comparison_folder(folder: Path) -> None:
 
 def check_folder(folder: Path, kind: str, names: Iterable[str]) -> list[str]:
     """Refuse a folder that cannot take these files. Returns an earlier export's files."""
-    blocker = next(each for each in (folder, *folder.resolve().parents) if each.exists())
+    blocker = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not blocker.is_dir():
         raise InputError(f"{blocker} is a file, so results cannot go in {folder}. Name a folder.")
     manifest = folder / _manifest(kind)

@@ -2,10 +2,10 @@
 
 import re
 
-from bayesmove.output.layout import Table
+from bayesmove.output.blocks import Table
 
 _LATEX = str.maketrans(
-    {each: f"\\{each}" for each in "&%$#_{}"}
+    {character: f"\\{character}" for character in "&%$#_{}"}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -27,10 +27,10 @@ def as_latex(table: Table) -> str:
     def cell(text: str) -> str:
         escaped = " ".join(text.split()).translate(_LATEX)
         escaped = re.sub(r"(?<![\w-])-(?=\d|\$\\infty)", "$-$", escaped)
+        if text.startswith("  "):
+            return r"\quad " + escaped
         # The braces keep a leading [ or * from being read as an option of the line break before.
-        return (
-            r"\quad " if text.startswith("  ") else "{}" * escaped.startswith(("[", "*", "("))
-        ) + escaped
+        return "{}" + escaped if escaped.startswith(("[", "*", "(")) else escaped
 
     def line(cells: list[str]) -> str:
         return " & ".join(map(cell, cells)) + r" \\"
@@ -51,7 +51,7 @@ def as_latex(table: Table) -> str:
 def as_markdown(table: Table) -> str:
     def line(cells: list[str]) -> str:
         escaped = [
-            re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", " ".join(each.split())) for each in cells
+            re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", " ".join(cell.split())) for cell in cells
         ]
         if len(cells) == 1 < len(table.headings):
             escaped = [f"**{escaped[0]}**", *[""] * (len(table.headings) - 1)]

@@ -1,7 +1,12 @@
 """A methods paragraph for a paper, saying what this comparison did, and its references."""
 
+from collections.abc import Collection
+
+import numpy as np
+
 from bayesmove.output.summary import resolution
-from bayesmove.scores.findings import Findings
+from bayesmove.scores.fit import Fit
+from bayesmove.verdict.findings import Findings
 
 _REFERENCES = {
     "Abril-Pla et al. 2023": "Abril-Pla, O. et al. (2023). PyMC: a modern, and comprehensive "
@@ -26,17 +31,17 @@ _REFERENCES = {
 
 
 def methods(findings: Findings) -> tuple[str, list[str]]:
-    observations, standings = findings.observations, findings.standings.values()
+    observations, fits = findings.observations, findings.fits.values()
     support, provenance = observations.support, findings.provenance
-    draws = max((len(each.bayesian.chains.flat) for each in standings if each.bayesian), default=0)
+    draws = max((len(fit.chains.flat) for fit in fits if fit.chains), default=0)
     names = {
         "nuts": "four chains of the No-U-Turn Sampler (Hoffman and Gelman 2014)",
         "importance": "adaptive importance sampling from their modes",
     }
     samplers = ", or else by ".join(
-        names[each] for each in sorted(findings.table["sampler"].dropna().unique())
+        names[sampler] for sampler in sorted(findings.table["sampler"].dropna().unique())
     )
-    *firsts, last = (each.model.description for each in standings)
+    *firsts, last = (fit.model.description for fit in fits)
     bins = f"{'in' if support.is_binned else 'as'} {resolution(support)}"
     upper = "" if support.xmax is None else f" up to {support.xmax:g}"
     sentences = [
@@ -49,35 +54,42 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
     ]
     if censored := observations.count[observations.censored].sum():
         sentences.append(f"Of the observations, {censored:,.0f} were treated as right-censored.")
-    if observations.zeros is not None:
+    if observations.has_zero_mass:
         sentences.append("Every model had a probability mass at zero.")
-    angles = observations.angles
-    if turning := [each.model for each in standings if each.model.fits_turns(angles)]:
-        laws = " or ".join(dict.fromkeys(each.turn_law(angles).description for each in turning))
-        listed = " and ".join(each.name for each in turning)
-        which = "every model" if len(turning) == len(standings) else listed
+    if turning := {fit.model.name: law for fit in fits if (law := fit.candidate.turns)}:
+        laws = " or ".join(dict.fromkeys(law.description for law in turning.values()))
+        listed = " and ".join(turning)
+        which = "every model" if len(turning) == len(fits) else listed
         sentences.append(
             f"The {observations.n_angles:,} turning angles were also scored, with {laws} fitted in "
             f"{which}."
         )
-    if any(p.is_effect for each in standings for p in each.layout.parameters):
+    if any(fit.candidate.is_hierarchical for fit in fits):
         sentences.append(
             f"Where parameters varied between the {observations.n_animals} animals, they were "
-            "normal on a log, logit or similar scale, with half-normal priors on their standard "
-            "deviations; any AIC is that of the marginal likelihood, by adaptive quadrature."
+            "normal on a log, logit or similar scale, with standard deviations that were estimated "
+            "too; any AIC is that of the marginal likelihood, by adaptive quadrature."
         )
-    elif observations.n_animals > 1 and not any(each.model.animals for each in standings):
+    elif observations.n_animals > 1 and not any(
+        fit.layout.animals or fit.model.lengths[0].varies_by_item for fit in fits
+    ):
         sentences.append(f"Data from {observations.n_animals} animals were pooled.")
-    sentences += [
-        "We maximised each likelihood from several starts, and computed 95% profile-likelihood "
-        "intervals and Akaike weights (Burnham and Anderson 2002).",
-        "Posteriors of the same models, written in PyMC (Abril-Pla et al. 2023), were drawn by "
-        f"{samplers}, keeping {draws:,} draws.",
-        "We compared them by Pareto-smoothed leave-one-out cross-validation and WAIC (Vehtari et "
-        "al. 2017), with weights proportional to exp(elpd), and assessed the priors by "
-        "power-scaling (Kallioinen et al. 2024).",
-    ]
-    if any(each.model.has_memory for each in standings):
+    if maxima := {fit.model.name: fit.maximum for fit in fits if fit.maximum}:
+        sentences.append(
+            f"We maximised the likelihood{_for(maxima, fits)} from several starts, and computed "
+            "Akaike weights (Burnham and Anderson 2002)."
+        )
+    if profiled := [name for name in maxima if not np.isnan(maxima[name].intervals).all()]:
+        sentences.append(f"We computed 95% profile-likelihood intervals{_for(profiled, fits)}.")
+    if sampled := [fit.model.name for fit in fits if fit.chains]:
+        sentences += [
+            f"Posteriors{_for(sampled, fits)}, written in PyMC (Abril-Pla et al. 2023), were drawn "
+            f"by {samplers}, keeping {draws:,} draws.",
+            "We compared them by Pareto-smoothed leave-one-out cross-validation and WAIC (Vehtari "
+            "et al. 2017), with weights proportional to exp(elpd), and assessed the priors by "
+            "power-scaling (Kallioinen et al. 2024).",
+        ]
+    if any(fit.model.has_memory and fit.chains for fit in fits):
         sentences.append(
             "The hidden Markov model, a composite correlated random walk (Plank et al. 2013), was "
             "scored on its one-step-ahead predictive densities."
@@ -86,10 +98,20 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
         sentences.append(
             "The most influential observations (Pareto k > 0.7) were scored by refits."
         )
-    sentences.append(
-        "Absolute fit was tested at an overall level of 1% by a G-test and a Kolmogorov–Smirnov "
-        "test, calibrated by parametric bootstrap, and by posterior predictive checks."
-    )
+    if tests := {fit.model.name: fit.goodness for fit in fits if fit.goodness}:
+        kind = "posterior predictive checks" if sampled else "data simulated at the maximum"
+        sentences.append(
+            f"Absolute fit was tested{_for(tests, fits)} at an overall level of 1%, by a G-test, a "
+            f"Kolmogorov–Smirnov test and {kind}."
+        )
+    if resampled := [name for name in tests if tests[name].n_replicates]:
+        sentences.append(
+            f"The two tests were calibrated by parametric bootstrap{_for(resampled, fits)}."
+        )
+    if textbook := [name for name in tests if name not in resampled]:
+        sentences.append(
+            f"Their textbook p-values, which are conservative, were used{_for(textbook, fits)}."
+        )
     if findings.cutoff and (findings.tail or provenance["options"]["xmin"]):
         again = ", and the lengths above it were compared separately" if findings.tail else ""
         sentences.append(
@@ -98,3 +120,8 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
         )
     text = " ".join(sentences)
     return text, [reference for key, reference in _REFERENCES.items() if key in text]
+
+
+def _for(names: Collection[str], fits: Collection[Fit]) -> str:
+    """The models to which a sentence applies."""
+    return " for every model" if len(names) == len(fits) else f" for {', '.join(names)}"

@@ -6,37 +6,31 @@ from matplotlib.ticker import MaxNLocator
 from scipy.interpolate import Akima1DInterpolator
 
 from bayesmove.inference.profile import DROP
-from bayesmove.models.base import Response
-from bayesmove.models.pooling import OWN
+from bayesmove.models.predictions import Response
 from bayesmove.output.figures import as_plain_text, panels
-from bayesmove.scores.standing import Standing
+from bayesmove.problem.parameters import BY_ANIMAL
+from bayesmove.scores.fit import Fit
+from bayesmove.symbolic import as_draws
 
 _MOST_NAMED = 20
 
 
-def plot_profiles(standing: Standing, colour: str) -> Figure:
+def plot_profiles(fit: Fit, colour: str) -> Figure:
     """Each parameter's profile likelihood over its posterior, both scaled to a top of one."""
-    assert standing.classical
-    assert standing.bayesian
-    name, curves = as_plain_text(standing.model.name), standing.classical.profiles
+    name, curves = as_plain_text(fit.model.name), fit.profiles
     figure, axes = panels(len(curves), per_row=2 if len(curves) in (2, 4) else 3, height=1.9)
-    for ax, (label, (values, heights)), draws in zip(
-        axes, curves.items(), standing.bayesian.chains.flat.T, strict=True
-    ):
+    for ax, (label, (values, logliks)) in zip(axes, curves.items(), strict=True):
         is_log = values[-1] > 30 * values[0] > 0 and label.startswith("rate")
         forward, spaced = (np.log, np.geomspace) if is_log else (np.asarray, np.linspace)
-        counts, edges = np.histogram(draws, spaced(values[0], values[-1], 31))
-        ax.stairs(
-            counts / counts.max(),
-            edges,
-            fill=True,
-            color=colour,
-            alpha=0.5,
-            label="posterior",
-        )
-        known, grid = np.isfinite(heights), spaced(values[0], values[-1], 120)
+        if fit.chains:
+            draws = fit.chains.flat[:, fit.layout.labels.index(label)]
+            counts, edges = np.histogram(draws, spaced(values[0], values[-1], 31))
+            ax.stairs(
+                counts / counts.max(), edges, fill=True, color=colour, alpha=0.5, label="posterior"
+            )
+        known, grid = np.isfinite(logliks), spaced(values[0], values[-1], 120)
         if known.sum() > 2:
-            smooth = Akima1DInterpolator(forward(values[known]), heights[known], method="makima")
+            smooth = Akima1DInterpolator(forward(values[known]), logliks[known], method="makima")
             ax.plot(
                 grid,
                 np.exp(np.minimum(smooth(forward(grid)), 0)),
@@ -62,8 +56,8 @@ def plot_profiles(standing: Standing, colour: str) -> Figure:
 
 
 def plot_responses(name: str, responses: list[Response], colour: str) -> Figure:
-    """The chance of each move against each covariate, with the others at their means."""
-    curves = [(each, label, drawn) for each in responses for label, drawn in each.curves.items()]
+    """The chance of parameter move against parameter covariate, with the others at their means."""
+    curves = [(r, label, drawn) for r in responses for label, drawn in r.curves.items()]
     figure, axes = panels(len(curves), per_row=2 if len(curves) < 6 else 3)
     for ax, (response, label, drawn) in zip(axes, curves, strict=True):
         low, middle, high = np.quantile(drawn, [0.025, 0.5, 0.975], axis=0)
@@ -74,30 +68,32 @@ def plot_responses(name: str, responses: list[Response], colour: str) -> Figure:
     return figure
 
 
-def plot_animals(standing: Standing, colour: str) -> Figure:
+def plot_animals(fit: Fit, colour: str) -> Figure:
     """Each animal's posterior median and 95% interval, over the population's interval."""
-    names, draws, entries = standing.model.animals, standing.draws, []
-    for each in (p for p in standing.layout.parameters if p.is_individual):
-        own = draws[each.name].reshape(-1, len(names), len(each.labels) // len(names))
-        shared = draws.get(each.name.removesuffix(OWN), np.empty((0, own.shape[2])))
-        for i in range(own.shape[2]):
-            label = each.labels[i].removesuffix(f" of {names[0]}")
-            entries.append((label, own[..., i], shared.reshape(-1, own.shape[2])[:, i]))
+    names, draws, entries = fit.layout.animals, fit.draws or as_draws(fit.point), []
+    for parameter in (p for p in fit.layout.parameters if p.animals):
+        by_draw = draws[parameter.name].reshape(-1, len(names), len(parameter.labels) // len(names))
+        shared = draws.get(parameter.name.removesuffix(BY_ANIMAL), np.empty((0, by_draw.shape[2])))
+        for i in range(by_draw.shape[2]):
+            label = parameter.labels[i].removesuffix(f" of {names[0]}")
+            entries.append((label, by_draw[..., i], shared.reshape(-1, by_draw.shape[2])[:, i]))
     per_row = 2 if len(entries) in (2, 4) else 3
     figure, axes = panels(len(entries), per_row, height=1.1 + 0.11 * min(len(names), _MOST_NAMED))
     places = np.arange(len(names))
-    for i, (ax, (label, own, shared)) in enumerate(zip(axes, entries, strict=True)):
+    for i, (ax, (label, by_draw, shared)) in enumerate(zip(axes, entries, strict=True)):
         if len(shared):
             ax.axvspan(*np.quantile(shared, [0.025, 0.975]), color="0.88", lw=0)
-        low, middle, high = np.quantile(own, [0.025, 0.5, 0.975], axis=0)
+        low, middle, high = np.quantile(by_draw, [0.025, 0.5, 0.975], axis=0)
         ax.hlines(places, low, high, colour, lw=1)
         ax.plot(middle, places, "o", c=colour, ms=2.5)
         is_named = i % per_row == 0 and len(names) <= _MOST_NAMED
-        ax.set_yticks(places if is_named else [], map(as_plain_text, names * is_named), fontsize=7)
+        ax.set_yticks(
+            places if is_named else [], map(as_plain_text, names if is_named else []), fontsize=7
+        )
         ax.set(xlabel=as_plain_text(label), ylim=(len(names) - 0.4, -0.6))
         if high.max() > 30 * low.min() > 0:
             ax.set_xscale("log")
         else:
             ax.xaxis.set_major_locator(MaxNLocator(3))
-    figure.suptitle(as_plain_text(standing.model.name), fontsize=10)
+    figure.suptitle(as_plain_text(fit.model.name), fontsize=10)
     return figure

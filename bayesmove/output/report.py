@@ -12,13 +12,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesmove.output import tables
+from bayesmove.output.blocks import Block, Bullets, Table, as_html, as_text
 from bayesmove.output.figures import rendered
 from bayesmove.output.folder import PAGE_MARK
-from bayesmove.output.layout import Block, Bullets, Table, as_html, as_text
 from bayesmove.output.markup import as_latex, as_markdown
 from bayesmove.output.methods import methods
 from bayesmove.output.summary import about_cutoff, priors, summary, what_was_scored
-from bayesmove.scores.findings import Findings
+from bayesmove.verdict.findings import Findings
 
 _CAPTIONS = {
     "survival": "The share of observations at least as long as x, with each model's fit.",
@@ -28,7 +28,8 @@ _CAPTIONS = {
     "is linear within ±10 and logarithmic beyond.",
     "checks": "LOO-PIT, which under a good model stays mostly in the grey band; then each model's "
     "95% posterior predictive range for statistics of the data (black line).",
-    "states": "The most probable state of each step. State 0 has the shorter steps.",
+    "states": "The most probable state of each step. States are numbered by the length of their "
+    "steps at the maximum.",
     "profiles": "The profile likelihood over the posterior, for each parameter.",
     "covariates": "The chance of each change of state against each covariate, with its 95% "
     "posterior band. Other covariates are at their means.",
@@ -38,22 +39,22 @@ _CAPTIONS = {
 
 
 def report_page(findings: Findings, figures: Mapping[str, Figure]) -> str:
-    return _page(findings, {name: rendered(each, "svg") for name, each in figures.items()})
+    return _page(findings, {name: rendered(figure, "svg") for name, figure in figures.items()})
 
 
 def report_files(findings: Findings, figures: Mapping[str, Figure]) -> dict[str, Any]:
     """File contents by name: text, bytes, or a frame for CSV."""
-    found: dict[str, Any] = {
+    formats: dict[str, Any] = {
         f"{name}.{kind}": rendered(figure, kind)
         for name, figure in figures.items()
         for kind in ("svg", "pdf", "png")
     }
-    found["report.html"] = _page(findings, {name: found[f"{name}.svg"] for name in figures})
-    found["summary.txt"] = as_text(summary(findings)) + "\n"
+    formats["report.html"] = _page(findings, {name: formats[f"{name}.svg"] for name in figures})
+    formats["summary.txt"] = as_text(summary(findings)) + "\n"
     for name, (frame, table) in _named_tables(findings).items():
-        found[f"{name}.csv"] = frame.reset_index()
-        found |= {f"{name}.tex": as_latex(table), f"{name}.md": as_markdown(table)}
-    return found
+        formats[f"{name}.csv"] = frame.reset_index()
+        formats |= {f"{name}.tex": as_latex(table), f"{name}.md": as_markdown(table)}
+    return formats
 
 
 def _named_tables(findings: Findings) -> dict[str, tuple[pd.DataFrame, Table]]:
@@ -100,8 +101,8 @@ def _page(findings: Findings, images: Mapping[str, bytes]) -> str:
             tables.scores(table),
             *(
                 f"The figures lack the fit of {name}, whose code is not stored with a result."
-                for name, each in findings.standings.items()
-                if not each.model.has_density
+                for name, fit in findings.fits.items()
+                if not fit.model.has_density
             ),
             tables.totals(table, with_angles=observations.n_angles > 0),
             *(tables.on_request(kind, frame) for kind, frame in findings.on_request.items()),
@@ -123,6 +124,8 @@ def _page(findings: Findings, images: Mapping[str, bytes]) -> str:
         )
         + shown("checks"),
     }
+    if not table["sampler"].count():
+        del sections["AIC against LOO"]
     if tail and findings.cutoff:
         sections["The tail"] = blocks(
             f"{about_cutoff(findings.cutoff)} {what_was_scored(tail.observations)}",
@@ -136,7 +139,8 @@ def _page(findings: Findings, images: Mapping[str, bytes]) -> str:
             Bullets(findings.data_notes), tables.animals(tables.by_animal(observations))
         ),
         "Diagnostics": blocks(
-            tables.diagnostics(table, findings.parameters), Bullets(findings.remarks)
+            tables.diagnostics(table, findings.parameters) if table["sampler"].count() else "",
+            Bullets(findings.remarks),
         ),
         "Methods": blocks(paragraph, Bullets(references)),
         "To repeat": blocks(

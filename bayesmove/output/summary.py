@@ -6,12 +6,14 @@ from bayesmove.observations.cutoff import Cutoff
 from bayesmove.observations.observations import Observations
 from bayesmove.observations.support import Support
 from bayesmove.output import tables
-from bayesmove.output.layout import Block, Bullets
-from bayesmove.scores.findings import Findings
+from bayesmove.output.blocks import Block, Bullets
+from bayesmove.verdict.findings import Findings
 
 
 def summary(findings: Findings, *, data_notes: bool = True) -> Iterator[Block]:
     observations, tail = findings.observations, findings.tail
+    if findings.interrupted:
+        yield "Interrupted. This is what had finished."
     if findings.cutoff and not tail and findings.provenance["options"]["xmin"]:
         yield about_cutoff(findings.cutoff)
     yield what_was_scored(observations)
@@ -27,17 +29,18 @@ def summary(findings: Findings, *, data_notes: bool = True) -> Iterator[Block]:
     if len(shared) < len(findings.parameters):
         yield "Each animal's own estimates are in result[name].animals(), and in parameters.csv."
     yield samplers(findings)
-    yield from priors(findings)
+    if findings.table["sampler"].count():
+        yield from priors(findings)
     if findings.remarks:
         yield "Remarks:"
         yield Bullets(findings.remarks)
     if tail and findings.cutoff:
         yield f"{about_cutoff(findings.cutoff)} {what_was_scored(tail.observations)}"
         yield tables.scores(tail.table)
-        shown = [n for n, each in tail.standings.items() if each.model.levy_exponent]
+        shown = [n for n, fit in tail.fits.items() if fit.model.levy_exponent]
         yield tables.parameters(tail.parameters.loc[shown])
         yield Bullets(
-            [f"{n}: failed: {each.failure}." for n, each in tail.standings.items() if each.failure]
+            [f"{n}: failed: {fit.failure}." for n, fit in tail.fits.items() if fit.failure]
         )
     yield f"Verdict: {findings.verdict.text}"
 
@@ -47,9 +50,9 @@ def samplers(findings: Findings) -> str:
     used = findings.table.groupby("sampler", sort=False)
     parts = [
         names[sampler]
-        + (f" for {', '.join(own.index)}" if used.ngroups > 1 else "")
-        + f" (smallest effective sample size {own['ess'].min():,.0f})"
-        for sampler, own in used
+        + (f" for {', '.join(of_sampler.index)}" if used.ngroups > 1 else "")
+        + f" (smallest effective sample size {of_sampler['ess'].min():,.0f})"
+        for sampler, of_sampler in used
     ]
     return f"Posteriors by {'; '.join(parts)}." if parts else ""
 
@@ -73,7 +76,7 @@ def what_was_scored(observations: Observations) -> str:
     what = f"{observations.n_scored:,} " + (
         "values" if observations.starts_segment is None else "lengths"
     )
-    if observations.zeros is not None:
+    if observations.has_zero_mass:
         what += f" ({observations.n_zeros:,} of them zero)"
     if observations.n_angles:
         what += f" and {observations.n_angles:,} turning angles ({observations.angles})"

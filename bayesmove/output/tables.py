@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmove.observations.observations import Observations
-from bayesmove.output.layout import Table, significant
+from bayesmove.output.blocks import Table, significant
 
 
 def _score(value: float) -> str:
@@ -37,21 +37,30 @@ def _gap(delta: float, error: float) -> str:
     return _score(delta) + (f" ± {_score(error)}" if error > 0 else "")
 
 
+def _without_blanks(table: Table) -> Table:
+    """Less the columns that hold nothing, as the Bayesian ones do where no sampler ran."""
+    full = [row for row in table.rows if len(row) > 1]
+    kept = [i for i in range(len(table.headings)) if not full or any(row[i] != "–" for row in full)]
+    rows = [[row[i] for i in kept] if len(row) > 1 else row for row in table.rows]
+    return Table([table.headings[i] for i in kept], rows)
+
+
 def scores(table: pd.DataFrame) -> Table:
     rows = [
         [
             name,
             str(row.n_parameters),
             _score(row.delta_aic),
-            _gap(row.delta_loo, row.se_delta_loo),
+            _gap(row.delta_loo, row.se_delta_loo)
+            if pd.notna(row.sampler) or pd.notna(row.failure)
+            else "–",
             *map(_share, (row.aic_weight, row.loo_weight, row.waic_weight)),
             _yes(row.fits),
         ]
         for name, row in table.iterrows()
     ]
-    return Table(
-        ["model", "K", "ΔAIC", "Δelpd LOO ± SE", "AIC wt", "LOO wt", "WAIC wt", "fits"], rows
-    )
+    headings = ["model", "K", "ΔAIC", "Δelpd LOO ± SE", "AIC wt", "LOO wt", "WAIC wt", "fits"]
+    return _without_blanks(Table(headings, rows))
 
 
 def totals(table: pd.DataFrame, *, with_angles: bool) -> Table:
@@ -62,7 +71,7 @@ def totals(table: pd.DataFrame, *, with_angles: bool) -> Table:
         [name, *map(_total, row[list(columns)]), _score(row.p_loo)]
         for name, row in table.iterrows()
     ]
-    return Table(["model", *columns.values(), "p_loo"], rows)
+    return _without_blanks(Table(["model", *columns.values(), "p_loo"], rows))
 
 
 def weights(table: pd.DataFrame) -> Table:
@@ -78,9 +87,9 @@ def weights(table: pd.DataFrame) -> Table:
 
 def parameters(table: pd.DataFrame) -> Table:
     rows = []
-    for name, own in table.groupby("model", sort=False):
+    for name, of_model in table.groupby("model", sort=False):
         rows.append([name])
-        for (_, label), row in own.iterrows():
+        for (_, label), row in of_model.iterrows():
             digits = _digits(row["mean"], row["sd"])
             rows.append(
                 [
@@ -91,12 +100,14 @@ def parameters(table: pd.DataFrame) -> Table:
                     _interval(row.interval_low, row.interval_high, digits),
                 ]
             )
-    return Table(["parameter", "MLE", "95% profile", "mean", "95% posterior"], rows)
+    return _without_blanks(
+        Table(["parameter", "MLE", "95% profile", "mean", "95% posterior"], rows)
+    )
 
 
 def checks(table: pd.DataFrame) -> Table:
     rows = []
-    for name, own in table.groupby("model", sort=False):
+    for name, of_model in table.groupby("model", sort=False):
         rows.append([name])
         rows += [
             [
@@ -106,7 +117,7 @@ def checks(table: pd.DataFrame) -> Table:
                 _p(row.p_value),
                 _yes(row.passes),
             ]
-            for (_, label), row in own.iterrows()
+            for (_, label), row in of_model.iterrows()
         ]
     return Table(["check", "observed", "95% predicted", "p", "passes"], rows)
 
@@ -118,7 +129,7 @@ def contrast(table: pd.DataFrame) -> Table:
         for name, row in table.iterrows()
     ]
     return Table(
-        ["model", "gap", "= penalty", *(f"+ {each}" for each in parts[2:]), "reason"], rows
+        ["model", "gap", "= penalty", *(f"+ {part}" for part in parts[2:]), "reason"], rows
     )
 
 
@@ -129,7 +140,7 @@ def diagnostics(table: pd.DataFrame, parameter_table: pd.DataFrame) -> Table:
             name,
             row.sampler if isinstance(row.sampler, str) else "–",
             significant(row.r_hat, 4),
-            *(significant(each, 2) for each in (row.ess, row.ess_tail)),
+            *(significant(size, 2) for size in (row.ess, row.ess_tail)),
             *(
                 "–" if pd.isna(n) else str(n)
                 for n in (row.divergences, row.n_refitted, row.n_high_pareto_k)

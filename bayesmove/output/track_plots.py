@@ -19,7 +19,7 @@ from bayesmove.tracks.tracks import Tracks
 _MOST_POINTS = 20_000
 _MOST_NAMES, _MOST_PANELS = 7, 6
 # Not from the models' colours.
-_STATE_COLOURS = ("#332288", "#999933")
+_STATE_COLOURS = ("#332288", "#999933", "#AA4499", "#44AA99", "#661100", "#88CCEE")
 _ANGLE_TICKS = (np.pi * np.linspace(-1, 1, 5), ["−π", "−π/2", "0", "π/2", "π"])
 
 
@@ -48,41 +48,48 @@ def plot_processing(before: Tracks, after: Tracks, ax: Axes | None = None) -> Fi
     return figure
 
 
-def plot_states(steps: Steps, states: IntArray) -> Figure:
+def plot_states(steps: Steps, states: IntArray, n_states: int) -> Figure:
     """Each animal's path, or else its lengths in order, coloured by state."""
     animals = np.zeros(len(steps), str) if steps.animals is None else steps.animals
     by_animal = pd.Series(states).groupby(animals, observed=True).indices
     figure, axes = panels(min(len(by_animal), _MOST_PANELS), 2, 4 if len(by_animal) == 1 else 2.8)
-    for ax, (name, own) in zip(axes, by_animal.items(), strict=False):
-        own = own[np.isfinite(steps.lengths[own])][:_MOST_POINTS]
-        for state, colour in enumerate(_STATE_COLOURS):
-            chosen = own[states[own] == state]
+    for ax, (name, of_animal) in zip(axes, by_animal.items(), strict=False):
+        of_animal = of_animal[np.isfinite(steps.lengths[of_animal])][:_MOST_POINTS]
+        for state, colour in enumerate(_STATE_COLOURS[:n_states]):
+            chosen = of_animal[states[of_animal] == state]
             if steps.path is None:
                 ax.semilogy(steps.rows[chosen], steps.lengths[chosen], ".", c=colour, ms=3)
                 ax.set(xlabel="row", ylabel="step length")
                 continue
             x, y = (np.c_[steps.path[i::2, chosen].T, np.full(len(chosen), np.nan)] for i in (0, 1))
             if steps.is_geographic:
-                centre = steps.path[0, own[0]]
+                centre = steps.path[0, of_animal[0]]
                 x = (x - centre + 180) % 360 - 180 + centre
             ax.plot(
-                x.ravel(), y.ravel(), c=colour, lw=0.8, zorder=3 - state, rasterized=len(own) > 3000
+                x.ravel(),
+                y.ravel(),
+                c=colour,
+                lw=0.8,
+                zorder=3 - state / n_states,
+                rasterized=len(of_animal) > 3000,
             )
             if state == 0:
                 # Short steps can be too short to see.
                 ax.plot(x[:, 0], y[:, 0], ".", c=colour, ms=2.5, mew=0, zorder=3, rasterized=True)
-            _as_map(ax, steps.is_geographic, steps.path[1, own])
+            _as_map(ax, steps.is_geographic, steps.path[1, of_animal])
         ax.set_title(
-            as_plain_text(name) + " (first part)" * (len(own) == _MOST_POINTS), fontsize=10
+            as_plain_text(name) + (" (first part)" if len(of_animal) == _MOST_POINTS else ""),
+            fontsize=10,
         )
         ax.tick_params(labelsize=8)
     handles = [
-        Line2D([], [], c=colour, label=f"state {i}") for i, colour in enumerate(_STATE_COLOURS)
+        Line2D([], [], c=colour, label=f"state {i}")
+        for i, colour in enumerate(_STATE_COLOURS[:n_states])
     ]
     title = (
         f"The first {len(axes)} of {len(by_animal)} animals" if len(by_animal) > len(axes) else None
     )
-    figure.legend(handles=handles, title=title, frameon=False, loc="outside upper center", ncols=2)
+    figure.legend(handles=handles, title=title, frameon=False, loc="outside upper center", ncols=3)
     return figure
 
 
@@ -97,14 +104,14 @@ def plot_speed(
     animal = tracks.animals[0] if animal is None else animal
     if animal not in tracks.animals:
         raise InputError(f"There is no animal {animal!r}. Choose from {', '.join(tracks.animals)}.")
-    own = np.flatnonzero(tracks.fixes["animal"] == animal)
-    shown = own[:_MOST_POINTS]
+    rows = np.flatnonzero(tracks.fixes["animal"] == animal)
+    shown = rows[:_MOST_POINTS]
     time = tracks.fixes["time"].to_numpy()[shown]
     ax.plot(time - time[0], tracks.speeds[shown], c=COLOURS[1], lw=0.5)
     if threshold is not None:
         ax.axhline(threshold, c=COLOURS[0], ls="--", label=f"threshold {threshold:.3g}")
         ax.legend(loc="upper right")
-    part = f" (first {len(shown):,} of {len(own):,} fixes)" if len(shown) < len(own) else ""
+    part = f" (first {len(shown):,} of {len(rows):,} fixes)" if len(shown) < len(rows) else ""
     ax.set_title(as_plain_text(animal) + part, fontsize=10)
     ax.set(xlabel=f"time since the first fix ({tracks.time_unit})", ylabel=_speed_label(tracks))
     ax.set_ylim(bottom=0)
@@ -176,14 +183,14 @@ def _plot_by_lag(
     ax.plot(table["lag"], value, c=COLOURS[1], lw=0.8, ls=":", label="too long a lag for an SE")
     lower = (value - error).clip(lower=value / 10)
     ax.fill_between(table["lag"], lower, value + error, color=COLOURS[1], alpha=0.25, lw=0)
-    for each, colour in zip([s for s in slopes if s.statistic == statistic], cycle(COLOURS[::2])):
-        ends = np.array([each.first_lag, each.last_lag])
+    for slope, colour in zip([s for s in slopes if s.statistic == statistic], cycle(COLOURS[::2])):
+        ends = np.array([slope.first_lag, slope.last_lag])
         ax.plot(
             ends,
-            each.coefficient * ends**each.slope,
+            slope.coefficient * ends**slope.slope,
             "--",
             c=colour,
-            label=f"slope {each.slope:.2f}",
+            label=f"slope {slope.slope:.2f}",
         )
     ax.set(xscale="log", yscale="log" if value.notna().any() else "linear")
     ax.set(xlabel=f"lag ({displacement.time_unit})", ylabel=label)
@@ -197,12 +204,12 @@ def _paths(tracks: Tracks, like: Tracks | None = None) -> list[tuple[str, np.nda
         np.angle(np.exp(1j * np.radians((like or tracks).fixes["x"].to_numpy())).mean())
     )
     paths = []
-    for name, own in tracks.fixes.groupby("animal", observed=True):
-        own = own.iloc[:: len(tracks) // (10 * _MOST_POINTS) + 1]
-        x, y = own["x"].to_numpy(), own["y"].to_numpy()
+    for name, fixes in tracks.fixes.groupby("animal", observed=True):
+        fixes = fixes.iloc[:: len(tracks) // (10 * _MOST_POINTS) + 1]
+        x, y = fixes["x"].to_numpy(), fixes["y"].to_numpy()
         if tracks.is_geographic:
             x = np.unwrap((x - centre + 180) % 360 - 180 + centre, period=360)
-        cuts = np.flatnonzero(np.diff(own["segment"])) + 1
+        cuts = np.flatnonzero(np.diff(fixes["segment"])) + 1
         paths.append((str(name), np.insert(x, cuts, np.nan), np.insert(y, cuts, np.nan)))
     return paths
 

@@ -47,23 +47,18 @@ ROLES = {
 def words(name: str) -> list[str]:
     """A name's words in lower case, less any unit: "Step length (m)" gives step, length."""
     plain = re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name))
-    found = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=ID\b)", " ", plain).casefold())
-    return found[:-1] if len(found) > 1 and re.fullmatch(_UNITS, found[-1]) else found
+    pieces = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=ID\b)", " ", plain).casefold())
+    return pieces[:-1] if len(pieces) > 1 and re.fullmatch(_UNITS, pieces[-1]) else pieces
 
 
 def matches(role: str, names: list[str]) -> list[str]:
     """The names that fit the role's most preferred pattern that any fits."""
     for pattern in ROLES[role]:
         joint = " " if " " in pattern else ""
-        if found := [name for name in names if re.fullmatch(pattern, joint.join(words(name)))]:
-            return found
+        if matching := [name for name in names if re.fullmatch(pattern, joint.join(words(name)))]:
+            return matching
     return []
 
 
 def is_recognised(name: str) -> bool:
     return any(matches(role, [name]) for role in ROLES)
-
-
-def covariates_in(models: str) -> list[str]:
-    """The columns that models' names ask for, as "hmm:~depth" does."""
-    return list(dict.fromkeys(each.strip() for each in re.findall(r":\s*~([^:,]+)", models)))

@@ -37,8 +37,8 @@ def pair_in(table: Table, wanted: Mapping[str, Any]) -> tuple[str, ...] | None:
         raise InputError(
             f"--{asked[0][0]} and --{asked[1][0]} name different kinds of track. Give one."
         )
-    found = [pair for pair in PAIRS if all(matches(role, table.names) for role in pair)]
-    return next(iter(asked or found), None)
+    pairs = [pair for pair in PAIRS if all(matches(role, table.names) for role in pair)]
+    return next(iter(asked or pairs), None)
 
 
 def record_from(
@@ -216,10 +216,10 @@ def _outliers(source: str, flags: pd.DataFrame) -> BoolArray:
     """Movebank hides a marked outlier unless it is also marked valid."""
 
     def any_is(role: str, value: float) -> BoolArray:
-        found = np.zeros(len(flags), bool)
+        is_set = np.zeros(len(flags), bool)
         for name in matches(role, list(flags)):
-            found |= cells.flags(source, flags[name]) == value
-        return found
+            is_set |= cells.flags(source, flags[name]) == value
+        return is_set
 
     return any_is("visible", 0) | (any_is("outlier", 1) & ~any_is("valid", 1))
 

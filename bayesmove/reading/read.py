@@ -144,7 +144,7 @@ def _open(source: Sources, form: Format, most: int | None = None) -> list[Table]
     sources = list(source) if isinstance(source, list | tuple) else [source]
     if not sources:
         raise InputError("No file was given. Name at least one.")
-    paths = [str(each) for each in sources if not hasattr(each, "columns")]
+    paths = [str(source) for source in sources if not hasattr(source, "columns")]
     if len(set(paths)) < len(paths):
         raise InputError(f"{max(paths, key=paths.count)} is given twice. Name each file once.")
-    return [open_table(each, form) for each in sources[:most]]
+    return [open_table(source, form) for source in sources[:most]]

@@ -64,13 +64,13 @@ class Table:
             return None
         if wanted is not None:
             return self.named(option, wanted)
-        found = matches(role, self.names)
-        if len(found) > 1:
+        matching = matches(role, self.names)
+        if len(matching) > 1:
             raise InputError(
-                f"{self.source}: any of {listed(found)} could be the {option} column. "
+                f"{self.source}: any of {listed(matching)} could be the {option} column. "
                 f"Name one with --{option}."
             )
-        return found[0] if found else None
+        return matching[0] if matching else None
 
     def mostly(self, name: str, pattern: str) -> bool:
         cells = as_text(self.preview[name]).dropna()
@@ -98,9 +98,8 @@ def column_names(header: Header, width: int) -> list[str]:
 
 
 def skipped_note(header: Header) -> list[str]:
-    return [f"Skipped {header.n_skipped} line(s) of titles, notes or units."] * bool(
-        header.n_skipped
-    )
+    n = header.n_skipped
+    return [f"Skipped {n} line(s) of titles, notes or units."] if n else []
 
 
 def listed(names: Sequence[str]) -> str:

@@ -146,7 +146,7 @@ def _find_separator(source: str, lines: list[str], decimal: str | None) -> str:
             numeric = sum(sum(map(str.isdigit, cell)) for cell in cells if looks_numeric(cell))
             numeric_share[separator] = numeric
     if not any(numeric_share.values()):
-        return next((each for each in numeric_share if each != " "), _NO_SEPARATOR)
+        return next((separator for separator in numeric_share if separator != " "), _NO_SEPARATOR)
     separator = max(numeric_share, key=numeric_share.__getitem__)
     whole = _split(lines, _NO_SEPARATOR)
     if separator in ", " and all(looks_numeric(row[0]) for row in body(whole)):

@@ -1,1 +1,1 @@
-"""Scores, the absolute check, and the verdict."""
+"""Criteria and predictive scores of fits, and their tables."""

@@ -10,10 +10,10 @@ import pandas as pd
 
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import FitError, InputError
+from bayesmove.inference.refits import Refitter
 from bayesmove.observations.observations import Observations
+from bayesmove.scores.fit import Fit
 from bayesmove.scores.information import sum_and_error, sum_and_serial_error, weights
-from bayesmove.scores.refits import Predictor
-from bayesmove.scores.standing import Standing
 
 type Report = Callable[[str, float], None]
 
@@ -32,8 +32,8 @@ def animal_folds(observations: Observations) -> dict[str, FloatArray]:
     items = np.flatnonzero((row_of >= 0) & (count > 0))
     by_animal = pd.Series(items).groupby(sample.animals[items], observed=True)
     return {
-        str(name): np.bincount(row_of[own], count[own], len(observations.count))
-        for name, own in by_animal
+        str(name): np.bincount(row_of[rows], count[rows], len(observations.count))
+        for name, rows in by_animal
     }
 
 
@@ -45,31 +45,29 @@ def future_fold(observations: Observations, start: float) -> dict[str, FloatArra
         raise InputError(f"start is {start!r}, but it must be a share between 0 and 1.")
     animals = observations.sample.animals
     count = pd.Series(observations.scored_count)
-    own = count.groupby(np.zeros(len(count)) if animals is None else animals.codes)
-    return {"future": (count * (own.cumsum() > start * own.transform("sum"))).to_numpy()}
+    by_track = count.groupby(np.zeros(len(count)) if animals is None else animals.codes)
+    return {"future": (count * (by_track.cumsum() > start * by_track.transform("sum"))).to_numpy()}
 
 
 def holdout_table(
-    standings: Mapping[str, Standing],
+    fits: Mapping[str, Fit],
     observations: Observations,
     folds: dict[str, FloatArray],
-    refitter: Callable[[Standing], Predictor],
+    refitter_for: Callable[[Fit], Refitter],
     report: Report,
 ) -> pd.DataFrame:
     """A row for each model, best first, and a column of elpd for each fold if there are several."""
     scores, failures = {}, {}
-    for name, standing in standings.items():
+    for name, fit in fits.items():
         try:
-            if standing.bayesian is None:
-                raise FitError(standing.failure)
-            own, found = refitter(standing), []
+            refitter, elpd = refitter_for(fit), []
             for done, held_out in enumerate(folds.values()):
                 report(name, done / len(folds))
-                found.append(own.predict(held_out))
-            scores[name] = np.array(found)
+                elpd.append(refitter.predict(held_out))
+            scores[name] = np.array(elpd)
         except FitError as failure:
             scores[name], failures[name] = np.full(len(folds), np.nan), str(failure)
-    table = pd.DataFrame({"elpd": {name: each.sum() for name, each in scores.items()}})
+    table = pd.DataFrame({"elpd": {name: by_fold.sum() for name, by_fold in scores.items()}})
     table = table.sort_values("elpd", ascending=False).rename_axis("model")
     best = table.index[0]
     table["delta"] = table["elpd"] - table["elpd"].max()
@@ -79,7 +77,7 @@ def holdout_table(
             error = sum_and_error(scores[name] - scores[best], np.ones(len(folds)))[1]
         else:
             # One fold has no spread, so its steps' LOO terms stand in for their forecasts.
-            own_loo, best_loo = (standings[each].pointwise.loo for each in (name, best))
+            own_loo, best_loo = fits[name].pointwise.loo, fits[best].pointwise.loo
             error = sum_and_serial_error(own_loo - best_loo, *folds.values())[1]
         table.loc[name, "se_delta"] = error
     table["weight"] = weights(table["elpd"].to_numpy())
@@ -88,24 +86,26 @@ def holdout_table(
     return table.join(by_fold) if len(folds) > 1 else table
 
 
-def animal_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
+def animal_table(fits: Mapping[str, Fit], observations: Observations) -> pd.DataFrame:
     """LOO by animal and model. AIC divides among animals only where each was fitted alone."""
     frames = {}
     for animal, count in animal_folds(observations).items():
         rows = {}
-        for name, each in standings.items():
-            if each.bayesian and each.classical:
-                is_alone = not each.layout.shared_labels
-                size = each.layout.n_free / len(each.model.animals) if is_alone else np.nan
-                rows[name] = count @ each.pointwise.loo, 2 * (size - count @ each.classical.terms)
-        own = pd.DataFrame.from_dict(rows, "index", float, ["loo", "aic"])
+        for name, fit in fits.items():
+            loo, aic = float(count @ fit.scores.loo) if fit.scores else np.nan, np.nan
+            if fit.candidate.is_separable and fit.maximum and fit.maximum.terms is not None:
+                n_free = fit.layout.n_free / len(fit.layout.animals)
+                aic = 2 * (n_free - float(count @ fit.maximum.terms))
+            if np.isfinite([loo, aic]).any():
+                rows[name] = loo, aic
+        scores = pd.DataFrame.from_dict(rows, "index", float, ["loo", "aic"])
         frames[animal] = pd.DataFrame(
             {
                 "n": int(count @ (observations.has_length | observations.is_zero)),
-                "delta_aic": own["aic"] - own["aic"].min(),
-                "aic_weight": weights(-own["aic"].to_numpy() / 2),
-                "delta_loo": own["loo"] - own["loo"].max(),
-                "loo_weight": weights(own["loo"].to_numpy()),
+                "delta_aic": scores["aic"] - scores["aic"].min(),
+                "aic_weight": weights(-scores["aic"].to_numpy() / 2),
+                "delta_loo": scores["loo"] - scores["loo"].max(),
+                "loo_weight": weights(scores["loo"].to_numpy()),
             }
         ).sort_values("delta_loo", ascending=False)
     return pd.concat(frames, names=["animal", "model"])

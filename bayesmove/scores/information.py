@@ -68,8 +68,8 @@ def stacking_weights(pointwise: FloatArray, count: FloatArray) -> FloatArray:
 
     start = np.full(len(pointwise), 1 / len(pointwise))
     limits = {"ftol": 1e-15, "gtol": 1e-10}
-    found = minimize(cost, start, jac=True, bounds=[(1e-12, 1)] * len(start), options=limits).x
-    return found / found.sum()
+    optimum = minimize(cost, start, jac=True, bounds=[(1e-12, 1)] * len(start), options=limits).x
+    return optimum / optimum.sum()
 
 
 def bootstrap_weights(

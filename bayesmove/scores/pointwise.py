@@ -8,8 +8,8 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 from bayesmove.arrays import BoolArray, FloatArray
-from bayesmove.models.base import Terms
-from bayesmove.models.vector_math import exp_of_negative, kernel
+from bayesmove.kernels.mixing import log_mean_and_largest, log_mean_exp
+from bayesmove.problem.problem import Terms
 
 HIGH_PARETO_K = 0.7
 # Where no draw's importance weight exceeds the mean by this factor, there is no tail to smooth.
@@ -76,28 +76,18 @@ def score_pointwise(
             loo_two_sided[rows], k, is_high = _leave_one_out(two_sided, threshold)
             pareto_k[rows] = np.where(is_high, np.fmax(pareto_k[rows], k), pareto_k[rows])
             influential[rows] |= is_high
-    for scores in (lppd, loo, loo_angles, loo_two_sided, p_waic, lowest):
-        scores[~scored] = 0
+    for column in (lppd, loo, loo_angles, loo_two_sided, p_waic, lowest):
+        column[~scored] = 0
     pareto_k[~scored] = np.nan
-    return Pointwise(
-        lppd,
-        loo,
-        loo_angles,
-        loo_two_sided,
-        p_waic,
-        pareto_k,
-        lowest,
-        influential,
-        refitted,
-        np.asarray(by_draw),
-    )
+    scores = (lppd, loo, loo_angles, loo_two_sided, p_waic, pareto_k, lowest)
+    return Pointwise(*scores, influential, refitted, np.asarray(by_draw))
 
 
 def _leave_one_out(
     loglik: FloatArray, threshold: float
 ) -> tuple[FloatArray, FloatArray, BoolArray]:
     """Each column's LOO density, its Pareto k if it was smoothed, and whether it needs a refit."""
-    log_mean_weight, log_largest = _log_mean_exp(loglik, -1.0)
+    log_mean_weight, log_largest = log_mean_and_largest(loglik, -1.0)
     loo, log_heaviest = -log_mean_weight, log_largest - log_mean_weight
     # The worst column is always examined, so that there is a k to report.
     rough = log_heaviest >= max(min(np.log(threshold), log_heaviest.max()), 1e-9)
@@ -112,28 +102,6 @@ def _leave_one_out(
         loo[rough] = np.where(is_fitted, smoothed, loo[rough])
         pareto_k[rough] = np.where(is_fitted, k, np.inf)
     return loo, pareto_k, (pareto_k > HIGH_PARETO_K) & (log_heaviest > np.log(_WORTH_REFITTING))
-
-
-def log_mean_exp(logs: FloatArray) -> FloatArray:
-    """Over the first axis. SciPy's general logsumexp takes several times as long."""
-    return _log_mean_exp(np.ascontiguousarray(logs).reshape(len(logs), -1), 1.0)[0].reshape(
-        logs.shape[1:]
-    )
-
-
-@kernel
-def _log_mean_exp(logs: FloatArray, sign: float) -> tuple[FloatArray, FloatArray]:
-    """For each column of sign × logs, that, and its largest item."""
-    largest, total = np.full(logs.shape[1], -np.inf), np.zeros(logs.shape[1])
-    for draw in range(len(logs)):
-        own = logs[draw]
-        for t in range(len(own)):
-            largest[t] = sign * own[t] if sign * own[t] > largest[t] else largest[t]
-    for draw in range(len(logs)):
-        own = logs[draw]
-        for t in range(len(own)):
-            total[t] += exp_of_negative(sign * own[t] - largest[t])
-    return largest + np.log(total / len(logs)), largest
 
 
 def _variance(terms: FloatArray) -> FloatArray:

@@ -1,6 +1,6 @@
-"""The table of models and the table of parameters."""
+"""The table of models, and that of their checks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, astuple
 from typing import Any
 
@@ -9,8 +9,11 @@ import pandas as pd
 from scipy.special import ndtr
 
 from bayesmove.arrays import FloatArray
-from bayesmove.observations.observations import Angles, Observations
-from bayesmove.scores.goodness import LEVEL_OF_EACH
+from bayesmove.checks.goodness import LEVEL_OF_EACH
+from bayesmove.inference.chains import Chains
+from bayesmove.inference.search import Maximum
+from bayesmove.observations.observations import Observations
+from bayesmove.scores.fit import Fit
 from bayesmove.scores.information import (
     bootstrap_weights,
     criteria,
@@ -19,9 +22,7 @@ from bayesmove.scores.information import (
     sum_and_serial_error,
     weights,
 )
-from bayesmove.scores.sensitivity import power_sensitivity
-from bayesmove.scores.standing import Bayesian, Classical, Standing
-from bayesmove.tracks.geometry import wrapped
+from bayesmove.scores.pointwise import Pointwise
 
 _COLUMNS = """
     loglik n_parameters aic delta_aic aic_weight aicc aicc_weight bic bic_weight
@@ -41,24 +42,23 @@ _KINDS = dict.fromkeys(_WHOLE, "Int64") | {
 }
 
 
-def model_table(standings: Mapping[str, Standing], observations: Observations) -> pd.DataFrame:
-    """A row for each model, the best by LOO first and failed ones last. See `finished`."""
+def model_table(fits: Mapping[str, Fit], observations: Observations) -> pd.DataFrame:
+    """A row for fit model, the best by LOO first, then the rest by AIC. See `finished`."""
     count = observations.scored_count
     rows: dict[str, dict[str, Any]] = {}
-    for name, each in standings.items():
-        rows[name] = {
-            "n_parameters": each.layout.n_free,
-            "fits": each.fits,
-            "failure": each.failure,
-        }
-        if each.classical:
-            rows[name] |= _classical(each.classical, each.layout.n_free, observations)
-        if each.bayesian:
-            rows[name] |= _bayesian(each.bayesian, count)
+    for name, fit in fits.items():
+        rows[name] = {"n_parameters": fit.layout.n_free, "fits": fit.passes_checks}
+        rows[name] |= {"why_no_aic": fit.why_no_aic, "failure": fit.failure}
+        if fit.goodness:
+            rows[name] |= asdict(fit.goodness)
+        if fit.maximum:
+            rows[name] |= _classical(fit.maximum, fit.layout.n_free, observations)
+        if fit.scores:
+            rows[name] |= _bayesian(*fit.posterior, count)
     best = min(rows, key=lambda name: _rank(rows[name]))
-    for name, each in standings.items():
-        if each.bayesian:
-            gaps = each.pointwise.loo - standings[best].pointwise.loo
+    for name, fit in fits.items():
+        if fit.scores:
+            gaps = fit.scores.loo - fits[best].pointwise.loo
             rows[name]["delta_loo"], rows[name]["se_delta_loo"] = _paired(gaps, observations)
     names = sorted(rows, key=lambda name: _rank(rows[name]))
     columns: dict[str, Any] = {key: [rows[name].get(key) for name in names] for key in _COLUMNS}
@@ -76,19 +76,19 @@ def model_table(standings: Mapping[str, Standing], observations: Observations) -
 
 def finished(
     table: pd.DataFrame,
-    standings: Mapping[str, Standing],
+    fits: Mapping[str, Fit],
     observations: Observations,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """The table with the slower columns, which no verdict reads."""
     table, count = table.copy(), observations.scored_count
-    scored = [name for name, each in standings.items() if each.bayesian]
-    for name in scored:
+    for name, fit in fits.items():
         table.loc[name, ["vuong_z", "vuong_p_value"]] = vuong(
-            standings[name], standings[table.index[0]], observations
+            fit, fits[table.index[0]], observations
         )
+    scored = [name for name, fit in fits.items() if fit.scores]
     if scored:
-        pointwise = np.array([standings[name].pointwise.loo[count > 0] for name in scored])
+        pointwise = np.array([fits[name].pointwise.loo[count > 0] for name in scored])
         table.loc[scored, "stacking_weight"] = stacking_weights(pointwise, count[count > 0])
         table.loc[scored, "bootstrap_weight"] = bootstrap_weights(pointwise, count[count > 0], rng)
     return table
@@ -103,29 +103,24 @@ def _paired(differences: FloatArray, observations: Observations) -> tuple[float,
     return total(differences, observations.scored_count)
 
 
-def vuong(first: Standing, second: Standing, observations: Observations) -> tuple[float, float]:
+def vuong(first: Fit, second: Fit, observations: Observations) -> tuple[float, float]:
     """Vuong's z for the first model over the second, and its two-sided p. NaN if nested."""
     a, b = first.model, second.model
-    if (
-        not (first.classical and second.classical)
-        or a.name == b.name
-        or a.contains(b)
-        or b.contains(a)
-        or np.isnan(first.classical.terms + second.classical.terms).any()
-    ):
+    one, other = (fit.maximum.terms if fit.maximum else None for fit in (first, second))
+    if one is None or other is None or a.name == b.name or a.contains(b) or b.contains(a):
         return np.nan, np.nan
-    total, error = _paired(first.classical.terms - second.classical.terms, observations)
+    total, error = _paired(one - other, observations)
     # Two models that have both reduced to a third are the same, and differ only by rounding.
     return (
         (total / error, float(2 * ndtr(-abs(total / error)))) if error > 1e-2 else (np.nan, np.nan)
     )
 
 
-def check_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
-    """A row for each test of the lengths and each posterior predictive check."""
+def check_table(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """A row for fit test of the lengths and fit posterior predictive check."""
     rows: list[tuple[Any, ...]] = []
-    for name, each in standings.items():
-        if test := each.goodness:
+    for name, fit in fits.items():
+        if test := fit.goodness:
             for label, statistic, p_value in (
                 ("G-test", test.g_statistic, test.g_p_value),
                 ("KS test", test.ks_distance, test.ks_p_value),
@@ -133,27 +128,19 @@ def check_table(standings: Mapping[str, Standing]) -> pd.DataFrame:
                 rows.append(
                     (name, label, statistic, np.nan, np.nan, p_value, p_value >= LEVEL_OF_EACH)
                 )
-        if each.bayesian:
-            rows += [(name, *astuple(check), check.passes) for check in each.bayesian.checks]
+        rows += [(name, *astuple(check), check.passes) for check in fit.checks]
     columns = ["model", "check", "observed", "low", "high", "p_value", "passes"]
     return pd.DataFrame(rows, columns=columns).set_index(columns[:2])
 
 
-def _classical(fit: Classical, n_parameters: int, observations: Observations) -> dict[str, Any]:
-    loglik = fit.maximum.loglik
-    lengths = fit.loglik_lengths if observations.n_angles else loglik
+def _classical(maximum: Maximum, n_parameters: int, observations: Observations) -> dict[str, Any]:
+    loglik = maximum.loglik
+    lengths = maximum.loglik_lengths if observations.n_angles else loglik
     row = {"loglik": loglik, "loglik_lengths": lengths, "loglik_angles": loglik - lengths}
-    if test := fit.goodness:
-        row |= {name: value for name, value in asdict(test).items() if name in _COLUMNS}
-    return (
-        row
-        | criteria(loglik, n_parameters, observations.n_scored)._asdict()
-        | {"why_no_aic": fit.maximum.absent}
-    )
+    return row | criteria(loglik, n_parameters, observations.n_scored)._asdict()
 
 
-def _bayesian(fit: Bayesian, count: FloatArray) -> dict[str, Any]:
-    scores, chains = fit.scores, fit.chains
+def _bayesian(chains: Chains, scores: Pointwise, count: FloatArray) -> dict[str, Any]:
     loo, se_loo = sum_and_error(scores.loo, count)
     waic, se_waic = sum_and_error(scores.waic, count)
     doubt = np.maximum(scores.loo - scores.lowest, 0) * scores.unreliable
@@ -179,68 +166,3 @@ def _bayesian(fit: Bayesian, count: FloatArray) -> dict[str, Any]:
         "divergences": chains.divergences,
         "sampler_runs": chains.attempts,
     }
-
-
-def parameter_table(standings: Mapping[str, Standing], angles: Angles) -> pd.DataFrame:
-    """A row for each number: the MLE and its profile interval, then the posterior's summary."""
-    frames = {}
-    for name, each in standings.items():
-        labels = each.layout.labels
-        frame = pd.DataFrame(
-            np.nan,
-            labels,
-            ["mle", "ci_low", "ci_high", "mean", "sd", "interval_low", "interval_high"],
-        )
-        frame[["prior_sensitivity", "likelihood_sensitivity"]] = np.nan
-        frame["on_boundary"] = False
-        if each.classical:
-            maximum = each.classical.maximum
-            frame["mle"], frame[["ci_low", "ci_high"]] = maximum.estimates, maximum.intervals
-            frame["on_boundary"] = frame.index.isin(maximum.on_boundary)
-        if each.bayesian:
-            draws = each.bayesian.chains.flat
-            frame["mean"], frame["sd"] = draws.mean(axis=0), draws.std(axis=0, ddof=1)
-            frame[["interval_low", "interval_high"]] = np.quantile(draws, [0.025, 0.975], axis=0).T
-            shared = frame.index.isin(each.layout.shared_labels)
-            if shared.any():
-                for kind, logs in (
-                    ("prior", each.bayesian.log_prior),
-                    ("likelihood", each.pointwise.loglik_by_draw),
-                ):
-                    frame.loc[shared, f"{kind}_sensitivity"] = power_sensitivity(
-                        draws[:, shared], logs
-                    )
-            if any(p.is_effect for p in each.layout.parameters):
-                # The data act on a population through its animals, which this would not see.
-                frame["likelihood_sensitivity"] = np.nan
-        frame["prior"] = [p.prior.text for p in each.layout.parameters for _ in p.labels]
-        frames[name] = pd.concat([frame, *_derived(each, angles, frame)])
-    return pd.concat(frames, names=["model", "parameter"])
-
-
-def _derived(standing: Standing, angles: Angles, frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Rows for the mean turn and its concentration, which have no profile intervals."""
-    model, layout = standing.model, standing.layout
-    if not (standing.classical and (values := model.turn_values(standing.draws, angles))):
-        return
-    law, estimate = model.turn_law(angles), layout.as_point(standing.classical.maximum.estimates)
-    source = next(each for each in layout.parameters if each.name == law.parameters[0].name)
-    at_maximum = law.derived(*model.turn_values(estimate, angles))
-    for name, draws in law.derived(*values).items():
-        draws, best = draws.reshape(len(draws), -1), np.ravel(at_maximum[name])
-        if name == "mean_turn":
-            # Angles are taken within half a turn of their circular mean, so limits may pass ±π.
-            middle = np.angle(np.exp(1j * draws).sum(axis=0))
-            draws, best = (middle + wrapped(each - middle) for each in (draws, best))
-        low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-        yield (
-            frame.loc[source.labels, ["on_boundary", "prior"]]
-            .set_axis([label.replace(source.name, name) for label in source.labels])
-            .assign(
-                mle=best,
-                mean=draws.mean(axis=0),
-                sd=draws.std(axis=0, ddof=1),
-                interval_low=low,
-                interval_high=high,
-            )
-        )

@@ -11,8 +11,8 @@ from bayesmove.errors import InputError, require_whole
 from bayesmove.simulate import walks
 
 WALKS: dict[str, Callable[..., walks.Path]] = {
-    each.__name__: each
-    for each in (
+    option.__name__: option
+    for option in (
         walks.composite_crw,
         walks.levy,
         walks.truncated_levy,
@@ -90,11 +90,14 @@ def described(walk: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if name not in WALKS:
         raise InputError(f"Unknown walk {walk!r}. Choose from {', '.join(WALKS)}.")
     defaults = {
-        key: each.default for key, each in list(signature(WALKS[name]).parameters.items())[2:]
+        key: parameter.default
+        for key, parameter in list(signature(WALKS[name]).parameters.items())[2:]
     }
     if unknown := set(given) - set(defaults):
         raise InputError(f"{name} has no {unknown.pop()}. It takes {', '.join(defaults)}.")
-    return name, {key: _checked(key, given.get(key, own), own) for key, own in defaults.items()}
+    return name, {
+        key: _checked(key, given.get(key, default), default) for key, default in defaults.items()
+    }
 
 
 def _checked(name: str, value: Any, default: Any) -> Any:

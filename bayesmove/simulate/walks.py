@@ -151,13 +151,13 @@ def _flights(n: int, rng: Rng, mu: float, xmin: float, xmax: float, rate: float)
         xmax = min(xmax, xmin + 40 / rate)
     if mu <= 1 and xmax == np.inf:
         raise InputError(f"mu is {mu:g}, but without xmax or rate it must be above 1.")
-    found = np.empty(0)
-    while len(found) < n:
+    of_steps = np.empty(0)
+    while len(of_steps) < n:
         drawn = power_law_lengths(1 - rng.random(n), mu, xmin, xmax)
         if rate:
             drawn = drawn[rng.random(n) < np.exp(-rate * (drawn - xmin))]
-        found = np.append(found, drawn)
-    return found[:n]
+        of_steps = np.append(of_steps, drawn)
+    return of_steps[:n]
 
 
 def _walk(

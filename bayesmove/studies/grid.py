@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesmove.comparison.options import Options
 from bayesmove.comparison.provenance import fingerprint
+from bayesmove.comparison.settings import Settings
 from bayesmove.errors import InputError, require_whole
 from bayesmove.output.strict_json import plain
 from bayesmove.studies.runner import Cell
@@ -19,7 +19,7 @@ from bayesmove.tracks.tracks import Tracks
 from bayesmove.tracks.turning import METHODS
 
 PROCESSING = ("subsample", "turn_cosine", "turn_method", "speed")
-# Options of `compare` that may be lists.
+# Settings of `compare` that may be lists.
 VARIED_OPTIONS = ("xmin", "sampler", "angles")
 FIXES = ("regular", "interpolate", "pool")
 _MOST_CELLS = 10_000
@@ -27,27 +27,27 @@ _MOST_CELLS = 10_000
 
 def as_list(name: str, given: Any) -> list[Any]:
     items = plain(list(given)) if np.iterable(given) and not isinstance(given, str) else [given]
-    if not items or any(isinstance(each, list | dict) for each in items):
+    if not items or any(isinstance(item, list | dict) for item in items):
         raise InputError(f"{name} is {given!r}, but it must be a value or a flat list of values.")
     return list(dict.fromkeys(plain(items)))
 
 
-def grid(axes: Mapping[str, Any], options: Options) -> list[Cell]:
+def grid(axes: Mapping[str, Any], options: Settings) -> list[Cell]:
     """Every combination of the values. An axis that is None is left out."""
     lists = {name: as_list(name, given) for name, given in axes.items() if given is not None}
     if "turn_method" in lists and "turn_cosine" not in lists:
         raise InputError("turn_method needs turn_cosine, such as 0.5.")
-    if "speed" in lists and any(each != 1 for each in lists.get("turn_cosine", [])):
+    if "speed" in lists and any(cosine != 1 for cosine in lists.get("turn_cosine", [])):
         raise InputError("Bouts need steps of one duration. Give speed or turn_cosine, not both.")
-    if np.prod([float(len(each)) for each in lists.values()]) > _MOST_CELLS:
+    if np.prod([float(len(values)) for values in lists.values()]) > _MOST_CELLS:
         raise InputError(f"The grid has over {_MOST_CELLS:,} cells, the limit. Ask for fewer.")
     for name, values in lists.items():
         for value in values:
             _check(name, value, options)
-    return [dict(zip(lists, each, strict=True)) for each in product(*lists.values())]
+    return [dict(zip(lists, combination, strict=True)) for combination in product(*lists.values())]
 
 
-def _check(name: str, value: Any, options: Options) -> None:
+def _check(name: str, value: Any, options: Settings) -> None:
     choices = {"turn_method": METHODS, "fixes": FIXES}.get(name)
     if choices and value not in choices:
         raise InputError(f"{name} has {value!r}. Choose from {', '.join(choices)}.")
@@ -60,7 +60,7 @@ def _check(name: str, value: Any, options: Options) -> None:
     options_in({name: value}, options)
 
 
-def options_in(cell: Cell, options: Options) -> Options:
+def options_in(cell: Cell, options: Settings) -> Settings:
     return replace(options, **{name: cell[name] for name in VARIED_OPTIONS if name in cell})
 
 

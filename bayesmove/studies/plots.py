@@ -24,15 +24,15 @@ def weight_maps(
     sizes = {name: cells[name].nunique(dropna=False) for name in axes if name != "generator"}
     across = [max(sizes, key=sizes.__getitem__)] if sizes else []
     down = [name for name in axes if name not in across]
-    (column, x_labels), (row, y_labels) = (_places(cells, each) for each in (across, down))
+    (column, x_labels), (row, y_labels) = (_places(cells, names) for names in (across, down))
     height = min(0.75 + 0.24 * len(y_labels), 8)
-    figure, found = panels(2 * len(models), per_row=2, height=height)
+    figure, grid_axes = panels(2 * len(models), per_row=2, height=height)
     figure.set_figwidth(max(6.4, 4.6 + 0.075 * max(map(len, y_labels))))
-    for i, ax in enumerate(found):
+    for i, ax in enumerate(grid_axes):
         model, kind = models[i // 2], ("aic", "loo")[i % 2]
-        own = weights[weights["model"] == model]
+        of_model = weights[weights["model"] == model]
         values = np.full((len(y_labels), len(x_labels)), np.nan)
-        values[row[own["cell"]], column[own["cell"]]] = own[f"{kind}_weight"]
+        values[row[of_model["cell"]], column[of_model["cell"]]] = of_model[f"{kind}_weight"]
         _heat_map(ax, values, x_labels, [] if i % 2 else y_labels)
         ax.set_title(f"{as_plain_text(model)}: {_NAMES[kind]} weight", fontsize=9)
     figure.supxlabel(", ".join(across), fontsize=10)
@@ -47,8 +47,8 @@ def confusion(selection: pd.DataFrame) -> Figure:
     outcomes = list(dict.fromkeys([*truths, *selection["model"]]))
     figure, axes = panels(by_criterion.ngroups, per_row=2, height=1.7 + 0.24 * len(truths))
     figure.set_figwidth(7.6)
-    for i, (ax, (criterion, own)) in enumerate(zip(axes, by_criterion, strict=True)):
-        rates = own.pivot(index="truth", columns="model", values="rate")
+    for i, (ax, (criterion, of_criterion)) in enumerate(zip(axes, by_criterion, strict=True)):
+        rates = of_criterion.pivot(index="truth", columns="model", values="rate")
         values = rates.reindex(truths, columns=outcomes).to_numpy()
         _heat_map(ax, values, outcomes, [] if i % 2 else truths)
         ax.set_title(f"Picked by {_NAMES[criterion]}", fontsize=9)
@@ -59,9 +59,9 @@ def confusion(selection: pd.DataFrame) -> Figure:
 def against_size(correct: pd.DataFrame) -> Figure:
     by_truth = correct.groupby("truth", sort=False)
     figure, axes = panels(by_truth.ngroups, per_row=3)
-    for ax, (truth, own) in zip(axes, by_truth, strict=True):
+    for ax, (truth, of_truth) in zip(axes, by_truth, strict=True):
         for colour, (kind, rows) in zip(
-            COLOURS, own.groupby("criterion", sort=False), strict=False
+            COLOURS, of_truth.groupby("criterion", sort=False), strict=False
         ):
             line = rows["steps"], rows["rate"], rows["mc_error"]
             ax.errorbar(*line, c=colour, marker="o", ms=3, lw=1.2, label=_NAMES[kind])
@@ -82,8 +82,8 @@ def against_cutoff(parameters: pd.DataFrame, others: Sequence[str]) -> Figure:
     groups = parameters.assign(which=which).groupby(["model", "parameter"])
     figure, axes = panels(groups.ngroups, per_row=3, height=1.9)
     handles = {}
-    for ax, ((model, label), own) in zip(axes, groups, strict=True):
-        for number, rows in own.sort_values("lowest").groupby("which"):
+    for ax, ((model, label), of_parameter) in zip(axes, groups, strict=True):
+        for number, rows in of_parameter.sort_values("lowest").groupby("which"):
             colour, x = COLOURS[number % len(COLOURS)], rows["lowest"]
             ax.fill_between(
                 x, rows["interval_low"], rows["interval_high"], color=colour, alpha=0.2, lw=0
@@ -93,12 +93,16 @@ def against_cutoff(parameters: pd.DataFrame, others: Sequence[str]) -> Figure:
             ax.set_yscale("log")
         # An unbounded profile interval runs off the panel, and must not set its limits.
         low, high = ax.set_ylim(ax.get_ylim())
-        colours = [COLOURS[each % len(COLOURS)] for each in own["which"]]
+        colours = [COLOURS[which % len(COLOURS)] for which in of_parameter["which"]]
         ax.vlines(
-            own["lowest"], own["ci_low"].clip(low), own["ci_high"].clip(upper=high), colours, lw=0.8
+            of_parameter["lowest"],
+            of_parameter["ci_low"].clip(low),
+            of_parameter["ci_high"].clip(upper=high),
+            colours,
+            lw=0.8,
         )
-        ax.scatter(own["lowest"], own["mle"], 9, colours)
-        if own["lowest"].max() > 8 * own["lowest"].min() > 0:
+        ax.scatter(of_parameter["lowest"], of_parameter["mle"], 9, colours)
+        if of_parameter["lowest"].max() > 8 * of_parameter["lowest"].min() > 0:
             ax.set_xscale("log")
         ax.set_title(as_plain_text(f"{model}: {label}"), fontsize=9)
         ax.tick_params(which="both", labelsize=8)
@@ -112,9 +116,9 @@ def against_cutoff(parameters: pd.DataFrame, others: Sequence[str]) -> Figure:
 
 
 def _places(frame: pd.DataFrame, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-    texts = [", ".join(map(shown, each)) for each in frame[list(names)].to_numpy(object)]
+    texts = [", ".join(map(shown, row)) for row in frame[list(names)].to_numpy(object)]
     codes, labels = pd.factorize(pd.Series(texts))
-    return codes, [as_plain_text(each) for each in labels]
+    return codes, [as_plain_text(label) for label in labels]
 
 
 def _heat_map(ax: Axes, values: np.ndarray, across: Sequence[str], down: Sequence[str]) -> None:

@@ -18,25 +18,33 @@ def picks(table: pd.DataFrame, among: Iterable[str] | None = None) -> pd.DataFra
     scored = table[table["range"] == "main"]
     if among is not None:
         scored = scored[scored["model"].isin(among := list(among))]
-    found = pd.DataFrame(index=tasks.index)
-    n_scored = scored.groupby(TASK)[[f"delta_{each}" for each in CRITERIA]].count()
-    n_scored = n_scored.reindex(found.index, fill_value=0)
+    picked = pd.DataFrame(index=tasks.index)
+    n_scored = scored.groupby(TASK)[[f"delta_{criterion}" for criterion in CRITERIA]].count()
+    n_scored = n_scored.reindex(picked.index, fill_value=0)
+    # With no sampler nothing has failed, though nothing has a LOO.
+    is_classical = (n_scored["delta_loo"] == 0) & (
+        scored.groupby(TASK)["failure"].count().reindex(picked.index) == 0
+    )
     for criterion in CRITERIA:
         distance = scored[f"delta_{criterion}"].abs().dropna().sort_values(kind="stable")
         best = scored.loc[distance.index].drop_duplicates(TASK).set_index(TASK)["model"]
         # A model with no rival wins nothing, and AIC cannot judge a model that has none.
         needed = np.maximum(n_scored["delta_loo"], 2) if among is None else len(among)
-        best = best.reindex(found.index).mask(n_scored[f"delta_{criterion}"] < needed, NOT_COMPARED)
-        is_failed = tasks["model"].isna() | (
-            n_scored[f"delta_{criterion}"] + n_scored["delta_loo"] == 0
+        best = best.reindex(picked.index).mask(
+            n_scored[f"delta_{criterion}"] < needed, NOT_COMPARED
         )
-        found[criterion] = best.mask(is_failed, FAILED)
+        is_failed = tasks["model"].isna() | (
+            (n_scored[f"delta_{criterion}"] + n_scored["delta_loo"] == 0) & ~is_classical
+        )
+        picked[criterion] = best.mask(is_failed, FAILED)
     if among is None:
-        is_void = found["loo"].isin([FAILED, NOT_COMPARED])
-        found["verdict"] = tasks["verdict"].fillna(CANNOT_TELL).mask(is_void, found["loo"])
-        found["explained_by"] = tasks["explained_by"]
-        found["levy"] = tasks["levy"].mask(tasks["model"].isna(), FAILED)
-    return found
+        basis = picked["loo"].mask(is_classical, picked["aic"])
+        picked["verdict"] = (
+            tasks["verdict"].fillna(CANNOT_TELL).mask(basis.isin([FAILED, NOT_COMPARED]), basis)
+        )
+        picked["explained_by"] = tasks["explained_by"]
+        picked["levy"] = tasks["levy"].mask(tasks["model"].isna(), FAILED)
+    return picked
 
 
 def rates(outcomes: pd.Series, possible: Iterable[Any]) -> pd.DataFrame:
@@ -44,9 +52,9 @@ def rates(outcomes: pd.Series, possible: Iterable[Any]) -> pd.DataFrame:
     by_cell = outcomes.groupby("cell")
     counts = by_cell.value_counts().unstack(fill_value=0)
     counts = counts.reindex(by_cell.size().index, columns=list(possible), fill_value=0)
-    found = counts.rename_axis(columns="outcome").stack().rename("count").reset_index()
-    count, n = found["count"], found["cell"].map(by_cell.size())
-    return found.assign(
+    table = counts.rename_axis(columns="outcome").stack().rename("count").reset_index()
+    count, n = table["count"], table["cell"].map(by_cell.size())
+    return table.assign(
         replicates=n,
         rate=count / n,
         mc_error=np.sqrt(count * (n - count) / n**3),
@@ -67,14 +75,14 @@ def _estimates(known: pd.DataFrame, from_prior: set[int]) -> Iterator[tuple[Any,
     sides = {"mle": ("mle", "ci"), "posterior": ("mean", "interval")}
     for key, group in known.groupby(["cell", "model", "parameter"], sort=False):
         for framework, (point, limits) in sides.items():
-            own = group[group[point].notna()]
-            truth, n = own["true_value"], len(own)
+            estimated = group[group[point].notna()]
+            truth, n = estimated["true_value"], len(estimated)
             if not n:
                 continue
             with np.errstate(all="ignore"):
-                bias = (own[point] - truth).mean(), (own[point] - truth).sem()
-            coverage = truth.between(own[f"{limits}_low"], own[f"{limits}_high"]).mean()
-            if own[f"{limits}_low"].isna().all():
+                bias = (estimated[point] - truth).mean(), (estimated[point] - truth).sem()
+            coverage = truth.between(estimated[f"{limits}_low"], estimated[f"{limits}_high"]).mean()
+            if estimated[f"{limits}_low"].isna().all():
                 coverage = np.nan
             is_drawn = key[0] in from_prior
             is_ranked = is_drawn and framework == "posterior"
@@ -86,5 +94,5 @@ def _estimates(known: pd.DataFrame, from_prior: set[int]) -> Iterator[tuple[Any,
                 *bias,
                 coverage,
                 np.sqrt(coverage * (1 - coverage) / n),
-                kstest(own["rank"], "uniform").pvalue if is_ranked else np.nan,
+                kstest(estimated["rank"], "uniform").pvalue if is_ranked else np.nan,
             )

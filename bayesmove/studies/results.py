@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
+from bayesmove.output.blocks import Block, Bullets, as_html, as_text
 from bayesmove.output.figures import rendered
 from bayesmove.output.folder import write_folder
-from bayesmove.output.layout import Block, Bullets, as_html, as_text
 from bayesmove.output.strict_json import plain, to_json
 
 _MOST_REASONS = 5
@@ -66,14 +66,14 @@ class Results(ABC):
     def _blocks(self) -> Iterator[Block]: ...
 
     def to_dict(self) -> dict[str, Any]:
-        return plain({name: each.to_dict("records") for name, each in self.tables().items()})
+        return plain({name: table.to_dict("records") for name, table in self.tables().items()})
 
     def to_json(self) -> str:
         return to_json(self.to_dict())
 
     def export(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write the summary, the tables as CSV, and the figures as PDF and PNG."""
-        files: dict[str, Any] = {f"{name}.csv": each for name, each in self.tables().items()}
+        files: dict[str, Any] = {f"{name}.csv": table for name, table in self.tables().items()}
         for name, figure in self.figures().items():
             files |= {f"{name}.{kind}": rendered(figure, kind) for kind in ("pdf", "png")}
         files["summary.txt"] = f"{self}\n"

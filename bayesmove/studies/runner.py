@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from dask.system import cpu_count
 from threadpoolctl import threadpool_limits
 
 from bayesmove.errors import InputError, require_whole
@@ -46,8 +47,8 @@ class Job:
 
     @property
     def plan(self) -> dict[str, Any]:
-        own = {"kind": self.kind, "version": version("bayesmove"), "replicates": self.replicates}
-        return own | self.identity | {"cells": self.cells}
+        stated = {"kind": self.kind, "version": version("bayesmove"), "replicates": self.replicates}
+        return stated | self.identity | {"cells": self.cells}
 
     def attempt(self, cell: int, replicate: int) -> list[Row]:
         try:
@@ -82,7 +83,7 @@ def run(
             for replicate in range(job.replicates)
             for cell in np.flatnonzero(~done[:, replicate])
         )
-        workers = min(workers or _processors(), int((~done).sum()))
+        workers = min(workers or cpu_count(), int((~done).sum()))
         if workers and (scheduler is not None or workers > 1):
             # Importing Dask takes time that a serial or finished run need not spend.
             from bayesmove.studies.cluster import as_finished, connected
@@ -111,10 +112,11 @@ class _Pace:
         if n and not self.first:
             self.first = monotonic(), self.n_done
         text = f"{self.n_done:,} of {self.total:,}"
-        text += f" ({self.n_failed:,} failed)" * bool(self.n_failed)
+        if self.n_failed:
+            text += f" ({self.n_failed:,} failed)"
         if self.first and self.n_done > self.first[1]:
-            each = (monotonic() - self.first[0]) / (self.n_done - self.first[1])
-            minutes, seconds = divmod(round(each * (self.total - self.n_done)), 60)
+            seconds_each = (monotonic() - self.first[0]) / (self.n_done - self.first[1])
+            minutes, seconds = divmod(round(seconds_each * (self.total - self.n_done)), 60)
             text += f", about {minutes // 60}:{minutes % 60:02}:{seconds:02} left"
         self.show(self.kind, text, self.n_done / self.total)
 
@@ -123,16 +125,10 @@ def _collect(batches: Iterator[list[Any]], store: Store, pace: _Pace) -> None:
     for batch in batches:
         rows = [
             row | {"cell": cell, "replicate": replicate}
-            for (cell, replicate), own in batch
-            for row in own or [{"failure": "Each worker that tried it died."}]
+            for (cell, replicate), rows in batch
+            for row in rows or [{"failure": "Each worker that tried it died."}]
         ]
         if rows:
             store.add(rows)
         pace.n_failed += sum("model" not in row for row in rows)
         pace.advance(len(batch))
-
-
-def _processors() -> int:
-    """Those that this process may use, which on a shared node are fewer than all."""
-    own = getattr(os, "sched_getaffinity", None)
-    return len(own(0)) if own else os.cpu_count() or 1

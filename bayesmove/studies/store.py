@@ -54,10 +54,10 @@ class Store:
         self._first_loose = self._n_batches + 1
 
     def done(self, n_cells: int, n_replicates: int) -> BoolArray:
-        found = np.zeros((n_cells, n_replicates), bool)
+        is_done = np.zeros((n_cells, n_replicates), bool)
         for part in self._parts(["cell", "replicate"]):
-            found[part["cell"].to_numpy(), part["replicate"].to_numpy()] = True
-        return found
+            is_done[part["cell"].to_numpy(), part["replicate"].to_numpy()] = True
+        return is_done
 
     def add(self, rows: Sequence[Row]) -> None:
         self._n_batches += 1

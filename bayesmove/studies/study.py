@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesmove.errors import InputError
-from bayesmove.output.layout import Block, Bullets, Table, significant
+from bayesmove.output.blocks import Block, Bullets, Table, significant
 from bayesmove.studies import plots, rates
 from bayesmove.studies.rates import CANNOT_TELL, CRITERIA, FAILED, NOT_COMPARED
 from bayesmove.studies.results import Results, shown
@@ -49,14 +49,15 @@ class Study(Results):
         models = self._models if among is None else list(among)
         if unknown := set(models) - set(self._models):
             raise InputError(f"{unknown.pop()} is not among {', '.join(self._models)}.")
-        found = self._picks if among is None else rates.picks(self.table, models)
+        picked = self._picks if among is None else rates.picks(self.table, models)
         parts = [
             rates.rates(
-                found[kind], [*models, *[CANNOT_TELL] * (kind == "verdict"), NOT_COMPARED, FAILED]
+                picked[kind],
+                [*models, *([CANNOT_TELL] if kind == "verdict" else []), NOT_COMPARED, FAILED],
             )
             .rename(columns={"outcome": "model"})
             .assign(criterion=kind)
-            for kind in found.columns.drop(["levy", "explained_by"], errors="ignore")
+            for kind in picked.columns.drop(["levy", "explained_by"], errors="ignore")
         ]
         joined = pd.concat(parts).sort_values("cell", kind="stable", ignore_index=True)
         return self._with_cells(joined[["criterion", *joined.columns.drop("criterion")]])
@@ -64,14 +65,14 @@ class Study(Results):
     def weights(self) -> pd.DataFrame:
         """Each model's mean weight in both frameworks, over the replicates that scored it."""
         main = self.table[self.table["range"] == "main"].groupby(["cell", "model"])
-        found = main.agg(
+        summary = main.agg(
             replicates=("loo_weight", "count"),
             aic_weight=("aic_weight", "mean"),
             aic_mc_error=("aic_weight", "sem"),
             loo_weight=("loo_weight", "mean"),
             loo_mc_error=("loo_weight", "sem"),
         )
-        return self._with_cells(found.reset_index())
+        return self._with_cells(summary.reset_index())
 
     def levy(self) -> pd.DataFrame:
         """How often the verdict says each thing of a Lévy walk.
@@ -93,14 +94,14 @@ class Study(Results):
 
     def disagreement(self) -> pd.DataFrame:
         """How often AIC and LOO pick different models, by which of them has the true one."""
-        found = self._picks.join(self.cells["truth"], on="cell")
-        outcome = pd.Series("neither right", found.index).case_when(
+        picked = self._picks.join(self.cells["truth"], on="cell")
+        outcome = pd.Series("neither right", picked.index).case_when(
             [
-                ((found[["aic", "loo"]] == FAILED).any(axis=1), FAILED),
-                ((found[["aic", "loo"]] == NOT_COMPARED).any(axis=1), NOT_COMPARED),
-                (found["aic"] == found["loo"], "agree"),
-                (found["aic"] == found["truth"], "aic right"),
-                (found["loo"] == found["truth"], "loo right"),
+                ((picked[["aic", "loo"]] == FAILED).any(axis=1), FAILED),
+                ((picked[["aic", "loo"]] == NOT_COMPARED).any(axis=1), NOT_COMPARED),
+                (picked["aic"] == picked["loo"], "agree"),
+                (picked["aic"] == picked["truth"], "aic right"),
+                (picked["loo"] == picked["truth"], "loo right"),
             ]
         )
         possible = ["agree", "aic right", "loo right", "neither right", NOT_COMPARED, FAILED]
@@ -157,38 +158,42 @@ class Study(Results):
             explained = self._picks.join(self.cells, on="cell").groupby("generator", sort=False)
             yield Bullets(
                 [
-                    f"{name}: explained by animals in {n:,} of {len(own):,} replicates."
-                    for name, own in explained
-                    if (n := own["explained_by"].count())
+                    f"{name}: explained by animals in {n:,} of {len(names):,} replicates."
+                    for name, names in explained
+                    if (n := names["explained_by"].count())
                 ]
             )
         if self._models and not has_truth.all():
             yield "Mean AIC weight / mean LOO weight:"
             yield self._mean_weights()
-        found = self.estimates()
-        if len(found) > 2 * _MOST_PRINTED:
+        estimates = self.estimates()
+        if len(estimates) > 2 * _MOST_PRINTED:
             yield "Bias and coverage are in estimates(), or estimates.csv."
-        elif len(found):
+        elif len(estimates):
             yield "Bias, and the percentage of 95% intervals that cover the true value:"
-            yield self._recovered(found)
+            yield self._recovered(estimates)
         yield from self._about_failures()
 
     def _picked_truth(self) -> Table:
-        found = self._picks.join(self.cells["truth"], on="cell")
-        columns = [rates.rates(found[k] == found["truth"], [True]) for k in (*CRITERIA, "verdict")]
-        columns.append(rates.rates(found["levy"], ["supported"]))
-        axes, rows = [each for each in self._axes if each != "generator"], []
-        for name, own in self.cells.loc[columns[0]["cell"]].groupby("generator", sort=False):
-            is_compared = (found.loc[own.index, "loo"] != NOT_COMPARED).any()
+        picked = self._picks.join(self.cells["truth"], on="cell")
+        columns = [
+            rates.rates(picked[k] == picked["truth"], [True]) for k in (*CRITERIA, "verdict")
+        ]
+        columns.append(rates.rates(picked["levy"], ["supported"]))
+        axes, rows = [axis for axis in self._axes if axis != "generator"], []
+        for name, of_generator in self.cells.loc[columns[0]["cell"]].groupby(
+            "generator", sort=False
+        ):
+            is_compared = (picked.loc[of_generator.index, "loo"] != NOT_COMPARED).any()
             rows.append([name])
-            for number, cell in own.iterrows():
+            for number, cell in of_generator.iterrows():
                 texts = [
                     _percent(*c.set_index("cell").loc[number, ["rate", "mc_error"]])
                     for c in columns
                 ]
                 rows.append(
                     [
-                        "  " + ", ".join(shown(cell[each]) for each in axes),
+                        "  " + ", ".join(shown(cell[axis]) for axis in axes),
                         *(
                             texts[:-1]
                             if is_compared and cell["truth"] in self._models
@@ -201,20 +206,22 @@ class Study(Results):
 
     def _mean_weights(self) -> Table:
         rows = []
-        for number, own in self.weights().groupby("cell"):
-            texts = {r.model: f"{r.aic_weight:.2f} / {r.loo_weight:.2f}" for r in own.itertuples()}
-            setting = ", ".join(shown(self.cells.at[number, each]) for each in self._axes)
+        for number, of_cell in self.weights().groupby("cell"):
+            texts = {
+                r.model: f"{r.aic_weight:.2f} / {r.loo_weight:.2f}" for r in of_cell.itertuples()
+            }
+            setting = ", ".join(shown(self.cells.at[number, axis]) for axis in self._axes)
             rows.append([setting, *(texts.get(name, "–") for name in self._models)])
         return Table([", ".join(self._axes), *self._models], rows)
 
-    def _recovered(self, found: pd.DataFrame) -> Table:
+    def _recovered(self, estimates: pd.DataFrame) -> Table:
         rows = []
-        for number, own in found.groupby("cell"):
+        for number, of_cell in estimates.groupby("cell"):
             cell = self.cells.loc[number]
             rows.append(
                 [", ".join(shown(cell[k]) for k in dict.fromkeys(["generator", *self._axes]))]
             )
-            for label, sides in own.groupby("parameter", sort=False):
+            for label, sides in of_cell.groupby("parameter", sort=False):
                 texts = {
                     side.framework: [
                         f"{significant(side.bias, 2)} ± {significant(side.bias_mc_error, 1)}",

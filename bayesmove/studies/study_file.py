@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bayesmove.comparison.options import Options
+from bayesmove.comparison.settings import Settings
 from bayesmove.errors import InputError
-from bayesmove.models.catalogue import find_model
+from bayesmove.models.names import find_model
+from bayesmove.options import Options
 from bayesmove.output.strict_json import plain
 from bayesmove.studies.generators import ModelGenerator, WalkGenerator
 from bayesmove.studies.grid import PROCESSING, VARIED_OPTIONS, grid, options_in
@@ -28,7 +29,7 @@ _NOT_IN_COMPARE = {"seed": "at the top of the file", "bootstrap": "nowhere: it m
 @dataclass(frozen=True)
 class _Trials:
     cells: list[Cell]
-    generators: dict[str, tuple[WalkGenerator | ModelGenerator, Options]]
+    generators: dict[str, tuple[WalkGenerator | ModelGenerator, Settings]]
     checks: bool
 
     def __call__(self, number: int, replicate: int) -> list[Row]:
@@ -67,7 +68,7 @@ def _job(design: Mapping[str, Any]) -> Job:
     if (checks := design.get("checks", True)) not in (True, False):
         raise InputError(f"checks is {checks!r}, but it must be true or false.")
     varied = {k: given.pop(k) for k in VARIED_OPTIONS if isinstance(given.get(k), list | tuple)}
-    options = Options.of({"tail": checks} | given | {"seed": design.get("seed", 0)})
+    options = Settings.of({"tail": checks} | given | {"seed": design.get("seed", 0)})
     settings = grid({"steps": design.get("steps", 1000)} | processing | varied, options)
 
     entries = design.get("generator")
@@ -78,14 +79,14 @@ def _job(design: Mapping[str, Any]) -> Job:
     ]
     generators, cells = {}, []
     for entry in entries:
-        name, generator, own = _generator(dict(entry), options)
+        name, generator, its_options = _generator(dict(entry), options)
         if name in generators:
             raise InputError(f"Two generators are called {name!r}. Give each a name.")
         for setting in settings:
-            generator.check(setting, options_in(setting, own))
-        generators[name] = generator, own
+            generator.check(setting, options_in(setting, its_options))
+        generators[name] = generator, its_options
         cells += [{"generator": name, "truth": generator.truth(s).model} | s for s in settings]
-    described = {name: own.described() for name, (_, own) in generators.items()}
+    described = {name: given.described() for name, (_, given) in generators.items()}
     identity = {"generators": plain(entries), "options": described, "checks": checks}
     identity["from_prior"] = [
         name for name, (g, _) in generators.items() if isinstance(g, ModelGenerator) and not g.given
@@ -95,20 +96,23 @@ def _job(design: Mapping[str, Any]) -> Job:
 
 
 def _generator(
-    entry: dict[str, Any], options: Options
-) -> tuple[str, WalkGenerator | ModelGenerator, Options]:
+    entry: dict[str, Any], options: Settings
+) -> tuple[str, WalkGenerator | ModelGenerator, Settings]:
     if ("walk" in entry) == ("model" in entry):
         raise InputError('A generator needs either walk = "..." or model = "...".')
     for key in {"steps", "seed"} & set(entry):
         raise InputError(f"A generator has {key}, which goes at the top of the file.")
     name, walk, model = (entry.pop(key, None) for key in ("name", "walk", "model"))
-    options = replace(options, models=entry.pop("models", options.models))
+    if "models" in entry:
+        options = Settings.of(options.given | {"models": entry.pop("models")})
     details = ", ".join(f"{key}={value}" for key, value in entry.items())
     generator: WalkGenerator | ModelGenerator
     if walk is None:
         animals = entry.pop("animals", 1)
         generator = ModelGenerator(
-            find_model(model, {m.name: m for m in options.candidates}), entry, animals
+            find_model(model, [law for m in options.candidates for law in m.own_laws]),
+            entry,
+            animals,
         )
         walk = generator.model.name
     else:
@@ -123,6 +127,6 @@ def _table(where: str, given: Any, known: tuple[str, ...] | None = None) -> dict
     table = {str(key).lower().replace("-", "_"): value for key, value in given.items()}
     for key in table:
         if known and key not in known:
-            hint = " It goes in [compare]." * (key in vars(Options()))
+            hint = " It goes in [compare]." if key in vars(Options()) else ""
             raise InputError(f"{where} has no key {key!r}. It takes {', '.join(known)}.{hint}")
     return table

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bayesmove.comparison.options import Input, Options, as_data
+from bayesmove.comparison.settings import Input, Settings, as_data
 from bayesmove.errors import InputError
 from bayesmove.observations.select import select
-from bayesmove.output.layout import Block, Table
+from bayesmove.output.blocks import Block, Table
 from bayesmove.studies import plots, rates
 from bayesmove.studies.grid import PROCESSING, data_identity, grid, options_in, processed
 from bayesmove.studies.results import Results, shown
@@ -59,19 +59,19 @@ def sweep(
     `out`, `workers`, `scheduler` and `progress` are as for `study`.
     """
     count, censored = options.pop("count", None), options.pop("censored", None)
-    common = Options.of(options)
-    found = as_data(data, count, censored, common.names)
+    common = Settings.of(options)
+    given = as_data(data, common.covariates, count, censored)
     axes = {"speed": speed, "subsample": subsample, "turn_cosine": turn_cosine}
     axes |= {"turn_method": turn_method, "xmin": xmin}
-    if not isinstance(found, Tracks):
+    if not isinstance(given, Tracks):
         for name in PROCESSING:
             if axes[name] is not None:
                 raise InputError(f"{name} needs a track, and these data have no positions.")
-    if all(each is None for each in axes.values()):
-        axes = _PLANK_GRID if isinstance(found, Tracks) else {"xmin": _cutoffs(found, common)}
+    if all(levels is None for levels in axes.values()):
+        axes = _PLANK_GRID if isinstance(given, Tracks) else {"xmin": _cutoffs(given, common)}
     cells = grid(axes, common)
-    identity = {"data": data_identity(found), "options": common.described()}
-    job = Job("sweep", cells, 1, _Trials(found, cells, common), identity)
+    identity = {"data": data_identity(given), "options": common.described()}
+    job = Job("sweep", cells, 1, _Trials(given, cells, common), identity)
     return Sweep(job.plan, run(job, out, workers, scheduler, progress))
 
 
@@ -79,26 +79,26 @@ def sweep(
 class _Trials:
     data: Tracks | Steps | Values
     cells: list[Cell]
-    options: Options
+    options: Settings
 
     def __call__(self, number: int, _: int) -> list[Row]:
         cell = self.cells[number]
         return trial(processed(self.data, cell), options_in(cell, self.options))
 
 
-def _cutoffs(sample: Steps | Values, options: Options) -> list[float | None]:
+def _cutoffs(sample: Steps | Values, options: Settings) -> list[float | None]:
     if options.zero_mass:
         raise InputError(
             "A mass at zero allows no cut-off, so there is nothing to sweep. Use compare."
         )
     if isinstance(sample, Values) and sample.edges:
-        return [None, *[each for each in sample.edges if each > 0][1:-3][:4]]
+        return [None, *[edge for edge in sample.edges if edge > 0][1:-3][:4]]
     whole = select(sample, bin_width=options.bin_width)
     lengths, count = whole.length[whole.has_length], whole.count[whole.has_length]
     cuts = np.quantile(lengths, _CUT_AT_SHARES, weights=count, method="inverted_cdf")
     # Rounded, since a continuous cut-off must not be one of the values.
     digits = 12 if whole.support.bin_width else 2
-    return [None, *(float(f"{each:.{digits}g}") for each in np.unique(cuts)[1:])]
+    return [None, *(float(f"{cut:.{digits}g}") for cut in np.unique(cuts)[1:])]
 
 
 class Sweep(Results):
@@ -107,30 +107,32 @@ class Sweep(Results):
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """A row for each cell: the best model by each criterion, and the verdict."""
-        found = rates.picks(self.table).reset_index("replicate", drop=True)
+        picked = rates.picks(self.table).reset_index("replicate", drop=True)
         main = self.table[self.table["range"] == "main"]
         chosen = main[main["model"] == main["verdict"]].set_index("cell")
-        found = found.assign(n=main.groupby("cell")["n"].first(), fits=chosen["fits"])
-        return self._with_cells(found.reset_index())
+        picked = picked.assign(n=main.groupby("cell")["n"].first(), fits=chosen["fits"])
+        return self._with_cells(picked.reset_index())
 
     @property
     def text(self) -> str:
         """Where the verdict holds, in words."""
-        found = self.verdicts
+        verdicts = self.verdicts
         said = {rates.CANNOT_TELL: "the data cannot tell", rates.FAILED: "the comparison failed"}
         said[rates.NOT_COMPARED] = "only one model could be scored"
         sentences = [
-            self._where(found["verdict"].map(lambda m: said.get(m, f"the verdict is {m}"))),
-            self._where("a Lévy walk is " + found["levy"][found["levy"] != rates.FAILED]),
+            self._where(verdicts["verdict"].map(lambda m: said.get(m, f"the verdict is {m}"))),
+            self._where("a Lévy walk is " + verdicts["levy"][verdicts["levy"] != rates.FAILED]),
         ]
         is_scored, is_named = (
-            ~found["aic"].isin(_VOID) & ~found["loo"].isin(_VOID),
-            found["fits"].notna(),
+            ~verdicts["aic"].isin(_VOID) & ~verdicts["loo"].isin(_VOID),
+            verdicts["fits"].notna(),
         )
         if is_named.any():
-            sentences.append(f"The chosen model fits in {found['fits'].sum()} of {is_named.sum()}.")
+            sentences.append(
+                f"The chosen model fits in {verdicts['fits'].sum()} of {is_named.sum()}."
+            )
         if is_scored.any():
-            n_same = (found["aic"] == found["loo"])[is_scored].sum()
+            n_same = (verdicts["aic"] == verdicts["loo"])[is_scored].sum()
             sentences.append(
                 f"AIC and LOO put the same model first in {n_same} of {is_scored.sum()}."
             )
@@ -154,7 +156,7 @@ class Sweep(Results):
         main = self.parameters[self.parameters["range"] == "main"]
         # Parameters of turns and of switching exist only at the lowest cut-off.
         varies = main.groupby(["model", "parameter"])["lowest"].transform("nunique") > 1
-        others = [each for each in self._axes if each != "xmin"]
+        others = [axis for axis in self._axes if axis != "xmin"]
         return plots.against_cutoff(main[varies] if varies.any() else main, others)
 
     def figures(self) -> dict[str, Figure]:
@@ -178,7 +180,7 @@ class Sweep(Results):
         levels = {name: list(dict.fromkeys(map(shown, some[name]))) for name in self._axes}
         if len(some) == len(self.cells):
             return ""
-        if len(some) == np.prod([len(each) for each in levels.values()]):
+        if len(some) == np.prod([len(values) for values in levels.values()]):
             parts = [
                 f"{name} {', '.join(values)}"
                 for name, values in levels.items()
@@ -204,7 +206,7 @@ class Sweep(Results):
                 if cell["aic"] == cell["loo"]
                 else "differ"
             )
-            setting = ", ".join(shown(cell[each]) for each in axes)
+            setting = ", ".join(shown(cell[axis]) for axis in axes)
             rows.append([setting, n, cell["verdict"], fits, cell["levy"], both])
         yield Table([", ".join(axes), "n", "verdict", "fits", "Lévy", "AIC and LOO"], rows)
         yield from self._about_failures()

@@ -1,14 +1,15 @@
 """One comparison, as the rows that are stored."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bayesmove.comparison.analysis import Contest, analyse
-from bayesmove.comparison.fitting import Settings
-from bayesmove.comparison.options import Options
-from bayesmove.scores.standing import Standing
+from bayesmove.comparison.analysis import ModelTable, analyse
+from bayesmove.comparison.settings import Settings
+from bayesmove.scores.fit import Fit
+from bayesmove.scores.parameters import estimates
 from bayesmove.studies.store import SCORES, Row
 from bayesmove.tracks.samples import Steps, Values
 
@@ -23,7 +24,7 @@ class Truth(NamedTuple):
 
 def trial(
     sample: Steps | Values,
-    options: Options,
+    options: Settings,
     truth: Truth | None = None,
     checked: Literal["all", "leader", "none"] = "all",
 ) -> list[Row]:
@@ -31,50 +32,55 @@ def trial(
     profiled = None if truth is None else frozenset[str]()
     if truth and truth.model and truth.values and not truth.is_drawn:
         profiled = frozenset([truth.model.removesuffix(":unpooled")])
-    settings = Settings(
-        options.seed, 1, options.sampler, options.draws, options.max_refits, profiled, checked
-    )
-    found = analyse(sample, options, settings, skip_unfit=True)
-    levy = None if checked == "none" else found.levy[0]
-    contests = {"main": found.main} | ({"tail": found.tail} if found.tail else {})
+    settings = replace(options, cores=1, profiled=profiled, checked=checked)
+    analysis = analyse(sample, settings, skip_unfit=True)
+    if analysis.is_interrupted:
+        raise KeyboardInterrupt
+    levy = None if checked == "none" else analysis.levy[0]
+    tables = {"main": analysis.main} | ({"tail": analysis.tail} if analysis.tail else {})
     return [
-        row | {"range": name, "levy": levy, "explained_by": found.explained_by}
-        for name, contest in contests.items()
-        for row in _rows(contest, truth or Truth())
+        row | {"range": name, "levy": levy, "explained_by": analysis.explained_by}
+        for name, fitted in tables.items()
+        for row in _rows(fitted, truth or Truth())
     ]
 
 
-def _rows(contest: Contest, truth: Truth) -> Iterator[Row]:
-    table, observations = contest.table, contest.observations
+def _rows(fitted: ModelTable, truth: Truth) -> Iterator[Row]:
+    table, observations = fitted.table, fitted.observations
     # Only differences are kept, since scores of different data must never be compared.
     table = table.assign(
         delta_bic=table["bic"] - table["bic"].min(),
         delta_waic=table["elpd_waic"] - table["elpd_waic"].max(),
     )
     for name, scores in table[SCORES].to_dict("index").items():
-        standing = contest.standings[name]
+        fit = fitted.listed[name]
         yield scores | {
             "model": name,
             "n": observations.n_scored,
             "lowest": observations.support.xmin,
-            "fits": standing.fits,
-            "verdict": contest.ranking.chosen,
-            "sampled_by": standing.bayesian.chains.sampler if standing.bayesian else None,
-            "failure": standing.failure,
-            "parameters": list(_estimates(standing, truth.values if name == truth.model else {})),
+            "fits": fit.passes_checks,
+            "verdict": fitted.ranking.chosen,
+            "sampled_by": fit.chains.sampler if fit.chains else None,
+            "failure": fit.failure,
+            "parameters": list(_estimates(fit, truth.values if name == truth.model else {})),
         }
 
 
-def _estimates(standing: Standing, truths: Mapping[str, float]) -> Iterator[Row]:
-    for index, label in enumerate(standing.layout.labels):
-        row: Row = {"parameter": label, "truth": truths.get(label)}
-        if standing.classical:
-            maximum = standing.classical.maximum
-            row["mle"] = maximum.estimates[index]
-            row["ci_low"], row["ci_high"] = maximum.intervals[index]
-        if standing.bayesian:
-            draws = standing.bayesian.chains.flat[:, index]
-            row["mean"] = draws.mean()
-            row["interval_low"], row["interval_high"] = np.quantile(draws, [0.025, 0.975])
-            row["rank"] = (draws < truths[label]).mean() if label in truths else None
-        yield row
+def _estimates(fit: Fit, truths: Mapping[str, float]) -> Iterator[Row]:
+    labels = fit.layout.labels
+    if set(labels) <= set(truths):
+        # Numbered by the rule that numbered the draws, or a calibration would rank unlike things.
+        truths = dict(
+            zip(labels, fit.labelling.relabel(np.array([truths[k] for k in labels])), strict=True)
+        )
+    columns = ["mle", "ci_low", "ci_high", "mean", "interval_low", "interval_high"]
+    for index, numbers in enumerate(estimates(fit)[columns].to_numpy().tolist()):
+        truth = truths.get(labels[index])
+        rank = (
+            None if truth is None or not fit.chains else (fit.chains.flat[:, index] < truth).mean()
+        )
+        yield dict(zip(columns, numbers, strict=True)) | {
+            "parameter": labels[index],
+            "truth": truth,
+            "rank": rank,
+        }

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -27,8 +26,6 @@ class Sample:
         notes: What reading and processing did, in sentences.
         covariates: By name, a number for each step, at the fix where it starts.
     """
-
-    covariates: Mapping[str, FloatArray] = MappingProxyType({})
 
     def __init__(
         self,
@@ -57,6 +54,7 @@ class Sample:
         self.left_out = {reason: int(n) for reason, n in (left_out or {}).items() if n}
         self.rows_by_animal = {name: list(n) for name, n in (rows_by_animal or {}).items()}
         self.notes = list(notes)
+        self.covariates: dict[str, FloatArray] = {}
         self.lengths = self._numbers(items, label)
         self._refuse(self.lengths < 0, self.lengths, label, "but it cannot be negative")
 
@@ -165,9 +163,9 @@ class Values(Sample):
         why = "where no bin ends: give true edges, and empty bins a count of 0"
         ends._refuse(is_stranded, low, "the bin's lower edge", why)
         high = np.where(is_open, 2 * edges[-1] - edges[-2], high)
-        found = cls((low + high) / 2, count, is_open, bin_width=0.0, **origin)
-        found.edges = tuple(edges.tolist())
-        return found
+        values = cls((low + high) / 2, count, is_open, bin_width=0.0, **origin)
+        values.edges = tuple(edges.tolist())
+        return values
 
     def split(self) -> dict[str, "Values"]:
         """The values of each group of `read_values(by=...)`, or else of each animal."""
@@ -175,14 +173,14 @@ class Values(Sample):
         if labels is None:
             raise InputError("These values have no groups or animals. Name a column with --by.")
         groups = {}
-        for name, own in pd.Series(labels).groupby(labels, observed=True).indices.items():
+        for name, rows in pd.Series(labels).groupby(labels, observed=True).indices.items():
             groups[str(name)] = Values(
-                self.lengths[own],
-                self.count[own],
-                self.censored[own],
+                self.lengths[rows],
+                self.count[rows],
+                self.censored[rows],
                 bin_width=self.bin_width,
-                rows=self.rows[own],
-                animals=None if self.animals is None else self.animals[own],
+                rows=self.rows[rows],
+                animals=None if self.animals is None else self.animals[rows],
                 source=self.source,
                 quantity=self.quantity,
                 notes=[*self.notes, f"Group: {name}."],
@@ -205,11 +203,10 @@ class Steps(Sample):
         turns_identified: Whether steps join turning points, so that angles are not to be scored.
         covariates: By name, a number for each step, which may move an HMM's chain into it.
         turn_rule: The cosine and method that found those points, if known.
+        interval: The duration of a step, if known.
         path: For figures: rows of x and y at each step's start, then at its end.
         is_geographic: Whether those are longitude and latitude.
     """
-
-    turn_rule: tuple[float, TurnMethod] | None = None
 
     def __init__(
         self,
@@ -220,6 +217,7 @@ class Steps(Sample):
         covariates: Mapping[str, ArrayLike] | None = None,
         turns_identified: bool = False,
         turn_rule: tuple[float, TurnMethod] | None = None,
+        interval: float | None = None,
         path: FloatArray | None = None,
         is_geographic: bool = False,
         **origin: Any,
@@ -227,7 +225,7 @@ class Steps(Sample):
         origin.setdefault("quantity", "step length")
         super().__init__(lengths, "the step length", **origin)
         self.turns_identified, self.turn_rule = turns_identified, turn_rule
-        self.path, self.is_geographic = path, is_geographic
+        self.interval, self.path, self.is_geographic = interval, path, is_geographic
         self.starts_segment = np.arange(len(self)) == 0
         if segments is not None:
             self.starts_segment |= changes(pd.factorize(self._matching(segments, "segments"))[0])
@@ -238,10 +236,9 @@ class Steps(Sample):
             given = self._numbers(angles, "the turning angle")
             too_wide = np.abs(given) > 2 * np.pi + 0.01
             self._refuse(too_wide, given, "the turning angle", "but angles must be in radians")
-            # A zero step has no heading, so there is no turn into it or out of it.
-            is_zero = self.lengths == 0
-            follows_zero = np.roll(is_zero, 1) & ~self.starts_segment
-            self.angles = np.where(is_zero | follows_zero, np.nan, given)
+            self.angles = np.where(
+                has_no_turn(self.lengths == 0, self.starts_segment), np.nan, given
+            )
         self.covariates = {name: self._filled(name, x) for name, x in (covariates or {}).items()}
 
     def _filled(self, name: str, items: ArrayLike) -> FloatArray:
@@ -277,6 +274,11 @@ class Steps(Sample):
             f"<Steps: {np.isfinite(self.lengths).sum():,} lengths and "
             f"{np.isfinite(self.angles).sum():,} angles in {self.starts_segment.sum():,} segments>"
         )
+
+
+def has_no_turn(is_zero: BoolArray, starts_segment: BoolArray) -> BoolArray:
+    """A zero step has no heading, so there is no turn into it or out of it."""
+    return is_zero | (np.roll(is_zero, 1) & ~starts_segment)
 
 
 def changes(labels: ArrayLike) -> BoolArray:

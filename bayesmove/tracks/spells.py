@@ -22,4 +22,4 @@ def find_spells(state: FloatArray, amount: FloatArray) -> Spells:
     states = state[first]
     is_known = np.concatenate([[False], np.isfinite(states), [False]])
     spells = (first, states, np.add.reduceat(amount, first), is_known[:-2], is_known[2:])
-    return Spells(*(each[is_known[1:-1]] for each in spells))
+    return Spells(*(column[is_known[1:-1]] for column in spells))

@@ -19,22 +19,22 @@ def best_interval(times: FloatArray, is_first: BoolArray, tolerance: float) -> f
 def _common_gaps(gaps: FloatArray, tolerance: float) -> list[float]:
     gaps = np.sort(gaps)
     least = len(gaps) / 100
-    found: list[float] = []
-    while len(gaps) and len(found) < _MOST_CANDIDATES:
+    differences: list[float] = []
+    while len(gaps) and len(differences) < _MOST_CANDIDATES:
         centres = gaps[:: len(gaps) // 2000 + 1]
         lows, highs = _window(gaps, centres, tolerance)
         fullest = (highs - lows).argmax()
         # The median of the fullest window, not its centre, which chance may have put at an edge.
         centre = np.median(gaps[lows[fullest] : highs[fullest]])
         low, high = _window(gaps, centre, tolerance)
-        if found and high - low < least:
+        if differences and high - low < least:
             break
-        found.append(_roundest(gaps[low:high]) if high > low else float(centres[fullest]))
-        if len(found) == 1 and high - low > 2 * len(gaps) / 3:
+        differences.append(_roundest(gaps[low:high]) if high > low else float(centres[fullest]))
+        if len(differences) == 1 and high - low > 2 * len(gaps) / 3:
             # A longer interval would at best halve these steps, and gain only the other third.
             break
         gaps = np.delete(gaps, slice(min(low, lows[fullest]), max(high, highs[fullest])))
-    return found
+    return differences
 
 
 def _window(
@@ -54,7 +54,7 @@ def _roundest(gaps: FloatArray) -> float:
         mean, gaps = median, gaps[:1]
     error = min(max(4 * gaps.std() / np.sqrt(len(gaps)), 1e-7 * mean), 0.02 * mean)
     rounded = (float(f"{mean:.{digits}g}") for digits in range(1, 10))
-    return next(each for each in rounded if abs(each - mean) <= error)
+    return next(candidate for candidate in rounded if abs(candidate - mean) <= error)
 
 
 @njit(cache=True)

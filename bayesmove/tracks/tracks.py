@@ -72,9 +72,11 @@ class Tracks:
         reasons = "".join(f", {n:,} {reason}" for reason, n in self.left_out.items())
         notes = [*self.history, f"Read {self.n_rows:,} rows: {self.n_used:,} used{reasons}."]
         n_segments = self.fixes["segment"][self.is_step].nunique()
-        each = f" of {spoken_duration(self.interval, self.time_unit)}" if self.interval else ""
+        of_interval = (
+            f" of {spoken_duration(self.interval, self.time_unit)}" if self.interval else ""
+        )
         notes.append(
-            f"They give {self.is_step.sum():,} steps{each} in {n_segments:,} "
+            f"They give {self.is_step.sum():,} steps{of_interval} in {n_segments:,} "
             f"segment(s){', in metres on the WGS 84 ellipsoid' * self.is_geographic}."
         )
         moving = set(self.fixes["animal"][self.is_step].unique())
@@ -101,8 +103,10 @@ class Tracks:
 
     @cached_property
     def lengths(self) -> FloatArray:
-        found = self.fixes["length"] if "length" in self.fixes else np.append(self._legs.length, 0)
-        return np.where(self.is_step, found, np.nan)
+        lengths = (
+            self.fixes["length"] if "length" in self.fixes else np.append(self._legs.length, 0)
+        )
+        return np.where(self.is_step, lengths, np.nan)
 
     @cached_property
     def speeds(self) -> FloatArray:
@@ -140,11 +144,12 @@ class Tracks:
             },
             turns_identified=self.turns_identified,
             turn_rule=self.turn_rule,
+            interval=self.interval,
             path=None
             if "length" in self.fixes
             else np.vstack([position[:, fix], position[:, fix + 1]]),
             is_geographic=self.is_geographic,
-            **self._origin(fix, "step length" + " (m)" * self.is_geographic),
+            **self._origin(fix, "step length (m)" if self.is_geographic else "step length"),
         )
 
     def subsample(self, every: int) -> "Tracks":
@@ -204,7 +209,7 @@ class Tracks:
         interval = self.regular_interval("Bouts")
         is_moving = np.where(np.isnan(self.speeds), np.nan, self.speeds >= speed * (1 - 1e-9))
         spells = find_spells(is_moving, np.full(len(self), 1.0))
-        spells = Spells(*(each[spells.state == (kind == "move")] for each in spells))
+        spells = Spells(*(column[spells.state == (kind == "move")] for column in spells))
         if not spells.start_seen.any():
             low, high = np.nanmin(self.speeds), np.nanmax(self.speeds)
             raise InputError(
@@ -244,10 +249,12 @@ class Tracks:
         stay = np.cumsum(changes(pd.factorize(labels)[0]))
         fixes = self.fixes.assign(segment=self.fixes["segment"] + stay)
         groups = {}
-        for name, own in fixes.groupby(labels, observed=True):
-            intervals = {animal: self.own_intervals[animal] for animal in own["animal"].unique()}
+        for name, of_group in fixes.groupby(labels, observed=True):
+            intervals = {
+                animal: self.own_intervals[animal] for animal in of_group["animal"].unique()
+            }
             groups[str(name)] = replace(self, own_intervals=intervals)._keeping(
-                own, "in other groups", f"Group: {name}.", may_be_still=True
+                of_group, "in other groups", f"Group: {name}.", may_be_still=True
             )
         return groups
 

@@ -7,9 +7,11 @@ from scipy.stats import zscore
 from threadpoolctl import threadpool_limits
 
 import bayesmove as bm
-from bayesmove.models.catalogue import find_model
+from bayesmove.models.predictions import simulate
 from bayesmove.observations.select import select
+from bayesmove.observations.streams import ANGLE, LENGTH
 from tests.benchmarks import samplers
+from tests.synthetic import prepared
 
 MODEL = "hmm:gamma:~z"
 TRUTH = {"mean": [1.0, 6], "shape": [1.5, 3], "switch": [0.1, 0.2], "effect_z": [1, -0.5]}
@@ -21,8 +23,11 @@ with tempfile.TemporaryDirectory() as folder:
     for n in (1000, 5000):
         rng = np.random.default_rng(n)
         covariates = {"z": zscore(rng.normal(size=n), ddof=1)}
-        like = select(bm.Steps(rng.random(n), rng.random(n), covariates=covariates), xmin=0)
-        steps = bm.Steps(*find_model(MODEL).simulate(POINT, like, rng), covariates=covariates)
+        like = prepared(
+            MODEL, bm.Steps(rng.random(n), rng.random(n), covariates=covariates), xmin=0
+        )
+        drawn = simulate(like, POINT, rng)
+        steps = bm.Steps(drawn[LENGTH], drawn[ANGLE], covariates=covariates)
         scale = select(steps, xmin=0).scale
         data = {"n": n, "x": steps.lengths, "cosine": np.cos(steps.angles), "scale": scale}
         inits = {"log_mean": np.log(POINT["mean"] / scale), "log_shape": np.log(POINT["shape"])}

@@ -18,7 +18,8 @@ from hmmlearn.base import BaseHMM
 from threadpoolctl import threadpool_limits
 
 import bayesmove as bm
-from bayesmove.models.data import Data
+from bayesmove.inference.density import log_likelihood
+from bayesmove.inference.objective import Objective
 from bayesmove.observations.cutoff import cutoff_of
 from bayesmove.observations.select import select
 from tests.benchmarks import samplers
@@ -87,7 +88,7 @@ def analysis():
         options = {"models": "hmm", "xmin": 0, "cores": 1, "sampler": sampler}
         bm.compare(samplers.walk(1000, 0), **options)
         result, seconds = timed(lambda options=options: bm.compare(steps, **options))
-        chains = result.standings["hmm"].bayesian.chains
+        chains = result.fits["hmm"].chains
         run = samplers.Run.of(chains, seconds)
         run.require_agreement(peer)
         show(
@@ -100,8 +101,9 @@ def analysis():
 
 def gradient():
     steps, point = samplers.walk(10_000, SEED), samplers.START
-    compiled, observations = prepared("hmm", steps, xmin=0)
-    likelihood, values = compiled.likelihood(Data.of(observations)), compiled.as_values(point)
+    candidate = prepared("hmm", steps, xmin=0)
+    likelihood = log_likelihood(candidate)
+    coordinates = Objective(candidate).to_coordinates(candidate.layout.as_values(point))
     constants = np.log(point["rate"] / (2 * np.pi * np.i0(point["kappa"])))
 
     class Peer(BaseHMM):
@@ -111,10 +113,10 @@ def gradient():
     peer = Peer(2, implementation="scaling")
     peer.startprob_, peer.transmat_ = np.array([0.5, 0.5]), np.array([[0.99, 0.01], [0.01, 0.99]])
     rows = np.c_[steps.lengths, np.cos(steps.angles)]
-    np.testing.assert_allclose(peer.score_samples(rows)[0], likelihood(values)[0])
+    np.testing.assert_allclose(peer.score_samples(rows)[0], likelihood(coordinates)[0])
     ours, theirs = (
         min(timeit.repeat(work, number=20, repeat=20)) / 20
-        for work in (lambda: likelihood(values), lambda: peer.score_samples(rows))
+        for work in (lambda: likelihood(coordinates), lambda: peer.score_samples(rows))
     )
     show(
         "likelihood and gradient, 10,000 steps",

@@ -11,8 +11,9 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 import bayesmove as bm
-from bayesmove.inference.sampling import sample_posterior
-from bayesmove.models.data import Data
+from bayesmove.inference.density import Posterior
+from bayesmove.inference.sampling import Sampler
+from bayesmove.problem.labelling import Labelling
 from tests.synthetic import prepared, steps_from
 
 START = {"rate": np.array([1, 0.1]), "switch": np.array([0.01, 0.01]), "kappa": np.array([0.1, 50])}
@@ -53,11 +54,14 @@ def walk(n, seed):
 
 
 def ours(steps, sampler, draws=1000, model="hmm", point=START):
-    compiled, observations = prepared(model, steps, xmin=0)
+    candidate = prepared(model, steps, xmin=0)
+    # Compiling is not timed.
+    density, layout = Posterior(candidate), candidate.layout
     start = time.process_time()
-    density, rng = compiled.posterior(Data.of(observations)), np.random.default_rng(0)
-    starts = compiled.as_values(point)[None]
-    chains = sample_posterior(density, starts, rng, sampler=sampler, draws=draws, cores=1)
+    starts, rng = layout.as_values(point)[None], np.random.default_rng(0)
+    chains = Sampler(sampler, draws, cores=1, rng=rng).near(
+        density, starts, Labelling(layout), has_spare_state=False
+    )
     seconds = time.process_time() - start
     assert chains.sampler == sampler
     return Run.of(chains, seconds)
@@ -72,7 +76,7 @@ def compile_stan(folder, file="hmm.stan"):
 
 
 def stan(model, steps, draws=1000):
-    scale = prepared("hmm", steps, xmin=0)[1].scale
+    scale = prepared("hmm", steps, xmin=0).observations.scale
     data = {"n": len(steps), "x": steps.lengths, "cosine": np.cos(steps.angles), "scale": scale}
     inits = {"log_rate": np.log(START["rate"] * scale), "asinh_kappa": np.arcsinh(START["kappa"])}
     inits["leave"] = START["switch"]
@@ -102,7 +106,7 @@ def pymc_scan(steps):
     import pytensor
     import pytensor.tensor as pt
 
-    scale = prepared("hmm", steps, xmin=0)[1].scale
+    scale = prepared("hmm", steps, xmin=0).observations.scale
     with pm.Model() as model:
         rate = pm.LogNormal("rate", -np.log(scale), 3, shape=2, initval=START["rate"])
         leave = pm.Beta("leave", 1, 1, shape=2, initval=START["switch"])

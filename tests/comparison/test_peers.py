@@ -8,13 +8,9 @@ import pytest
 from scipy.special import softmax
 
 import bayesmove as bm
-from bayesmove.inference.compiled import compile_model
 from bayesmove.inference.maximum import maximise
-from bayesmove.models.catalogue import find_model
-from bayesmove.models.data import Data
-from bayesmove.models.layout import Layout
-from bayesmove.models.symbolic import evaluate
-from bayesmove.observations.select import select
+from bayesmove.models.predictions import decode
+from bayesmove.symbolic import evaluate
 from tests.synthetic import prepared
 
 # Each of theirs has a mass at zero and starts at 0. Lengths are in km there. In b their kappa
@@ -30,11 +26,11 @@ MOVEHMM = {
 
 
 def movehmm(shared, fit):
-    """Their fit, our model, and the elk as they score them."""
+    """Their fit, and our model on the elk as they score them."""
     peer = json.loads((shared / "reference/movehmm_elk.json").read_text())["fits"][fit]
     steps = bm.read_tracks(shared / "data/tracks/elk.csv", covariates="dist_water").steps()
     name, angles = MOVEHMM[fit]
-    return peer, find_model(name), select(steps, xmin=0, angles=angles, zero_mass=True)
+    return peer, prepared(name, steps, xmin=0, angles=angles, zero_mass=True)
 
 
 def in_km(loglik, observations):
@@ -43,14 +39,15 @@ def in_km(loglik, observations):
 
 def movehmm_gap(shared, fit):
     """Our maximum, found from no starting values, less theirs."""
-    peer, model, observations = movehmm(shared, fit)
-    maximum = maximise(compile_model(model, Data.of(observations)), observations, profile=False)
-    return in_km(maximum.loglik, observations) - peer["log_likelihood"]
+    peer, candidate = movehmm(shared, fit)
+    maximum = maximise(candidate, profile=False)
+    return in_km(maximum.loglik, candidate.observations) - peer["log_likelihood"]
 
 
 @pytest.mark.parametrize("fit", MOVEHMM)
 def test_has_movehmms_likelihood_and_states_at_its_estimates(shared, fit):
-    peer, model, observations = movehmm(shared, fit)
+    peer, candidate = movehmm(shared, fit)
+    observations, layout = candidate.observations, candidate.layout
     own = peer["estimates"]
     step = {name: np.array(each) for name, each in own["step"].items()}
     point = {"zero_mass": step["zero_mass"], "start": own["initial_distribution"]}
@@ -77,16 +74,14 @@ def test_has_movehmms_likelihood_and_states_at_its_estimates(shared, fit):
         "transition": softmax(logits, axis=1),
         "switch": 1 - softmax(logits, axis=1).diagonal(),
     }
-    data = Data.of(observations)
-    layout = Layout(model, model.parameters(data))
     point = layout.as_point(layout.as_values(point))
 
     assert layout.n_free == peer["n_parameters"]
-    loglik = in_km(evaluate(model.log_likelihood, point, data), observations)
+    loglik = in_km(evaluate(candidate.likelihood.total, point, candidate.data), observations)
     assert loglik == pytest.approx(peer["log_likelihood"], abs=1e-6)
     # They also decode each animal's last row, which has no step.
     path = [int(state) - 1 for each in peer["viterbi_path"].values() for state in each[:-1]]
-    assert (model.viterbi(point, observations) == path).all()
+    assert (decode(candidate, point) == path).all()
 
 
 # Each search compiles a model, so the other fits are left to tests.benchmarks.maxima.
@@ -103,9 +98,8 @@ def ccrwvslw(shared):
 
 def best(name, steps, **options):
     """They score the smallest step, so xmin is given as a number and not conditioned on."""
-    compiled, observations = prepared(name, steps, **{"xmin": steps.lengths.min()} | options)
-    maximum = maximise(compiled, observations, profile=False)
-    return compiled, observations, maximum
+    candidate = prepared(name, steps, **{"xmin": steps.lengths.min()} | options)
+    return maximise(candidate, profile=False)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +116,7 @@ def best(name, steps, **options):
 )
 def test_matches_ccrwvslw_with_uniform_turns(ccrwvslw, theirs, ours, xmax):
     fits, steps = ccrwvslw
-    loglik = best(ours, steps, xmax=xmax, angles="none")[2].loglik - 162 * np.log(2 * np.pi)
+    loglik = best(ours, steps, xmax=xmax, angles="none").loglik - 162 * np.log(2 * np.pi)
     assert loglik == pytest.approx(fits[theirs]["log_likelihood"], abs=0.01)
     if theirs == "TLW_free":
         # TLW is the same with mu held above 1.
@@ -139,7 +133,7 @@ CCRW = {
 
 def test_betters_ccrwvslws_composite_walk(ccrwvslw):
     fits, steps = ccrwvslw
-    assert best("hmm", steps)[2].loglik > max(fits[each]["log_likelihood"] for each in CCRW)
+    assert best("hmm", steps).loglik > max(fits[each]["log_likelihood"] for each in CCRW)
 
 
 @pytest.mark.parametrize("theirs", CCRW)
@@ -152,7 +146,7 @@ def test_has_ccrwvslws_likelihood_at_its_estimates(ccrwvslw, theirs):
         point |= {"ahead": [0, 2 * own["rE"] / (1 - own["rE"] ** 2)], "left": [0, 0]}
     else:
         point |= {"rate": [own["lI"], own["lE"]], "kappa": [0, own["kE"]]}
-    data = Data.of(select(steps, **{"xmin": steps.lengths.min()} | options))
-    layout = Layout(model := find_model(name), model.parameters(data))
-    at_theirs = evaluate(model.log_likelihood, layout.as_point(layout.as_values(point)), data)
+    candidate = prepared(name, steps, **{"xmin": steps.lengths.min()} | options)
+    point = candidate.layout.as_point(candidate.layout.as_values(point))
+    at_theirs = evaluate(candidate.likelihood.total, point, candidate.data)
     assert at_theirs == pytest.approx(fits[theirs]["log_likelihood"], abs=1e-6)

@@ -5,11 +5,6 @@ from scipy import optimize, stats
 from scipy.special import logsumexp
 
 import bayesmove as bm
-from bayesmove.comparison.partial import Hierarchy
-from bayesmove.models.catalogue import find_model
-from bayesmove.models.pymc_model import build_by_animal
-from bayesmove.models.symbolic import INTERPRETED
-from bayesmove.observations.select import select
 from tests.synthetic import track
 
 SIZES = np.array([4, 12, 30, 60, 25])
@@ -95,33 +90,6 @@ def test_the_result_is_saved_and_reported(result, tmp_path):
     names = {path.name for path in result.export(tmp_path)}
     assert {"animals_exponential_partial.png", "by_animal.csv"} <= names
     assert bm.load(tmp_path).to_json() == result.to_json()
-
-
-def test_the_samplers_density_is_the_pymc_models_and_has_its_gradient():
-    observations = select(track("composite_crw", 60, animals=3, switch=0.2).steps())
-    model = find_model("hmm:partial").for_data(observations)
-    posterior, rng = Hierarchy(model, observations).posterior, np.random.default_rng(0)
-    pymc_model = build_by_animal(model, observations)
-    logp = pymc_model.compile_logp(mode=INTERPRETED)
-    gaps = []
-    for _ in range(2):
-        position = posterior.start + rng.normal(0, 0.1, len(posterior.start))
-        steps = 1e-6 * np.eye(len(position))
-        slopes = [(posterior(position + e)[0] - posterior(position - e)[0]) / 2e-6 for e in steps]
-        assert posterior(position)[1] == pytest.approx(slopes, abs=1e-4)
-
-        def theirs(positions):
-            mean, spread, *own = posterior.reported(positions).transpose(1, 0, 2)
-            return np.stack([mean, np.log(spread), *((np.array(own) - mean) / spread)], 1)
-
-        jacobian = (theirs(position + steps) - theirs(position - steps)).reshape(
-            len(steps), -1
-        ) / 2e-6
-        parts = np.split(theirs(position[None])[0], 3, axis=1)
-        values = [each for part in parts for each in (part[0], part[1], part[2:])]
-        point = dict(zip((each.name for each in pymc_model.value_vars), values, strict=True))
-        gaps.append(logp(point) + np.linalg.slogdet(jacobian)[1] - posterior(position)[0])
-    assert gaps[0] == pytest.approx(gaps[1], abs=1e-5)
 
 
 def test_a_hierarchical_hmm_has_no_aic_and_says_why():

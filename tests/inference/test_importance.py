@@ -5,9 +5,9 @@ from scipy import stats
 from scipy.special import gammaln, logsumexp
 
 import bayesmove as bm
-from bayesmove.comparison.fitting import Settings
+from bayesmove.comparison.settings import Settings
+from bayesmove.kernels.mixing import log_mean_exp
 from bayesmove.observations.select import select
-from bayesmove.scores.pointwise import log_mean_exp
 from tests.scores.test_loo import hmm_terms
 from tests.synthetic import steps_from
 
@@ -25,7 +25,7 @@ def assert_samplers_agree(data, **options):
             # The error of a variance grows with it, and an outlier can make p_waic large.
             allowed = 2 * noise * max(row.p_waic, np.sqrt(row.n_parameters))
             assert other.table.loc[name, score] == pytest.approx(row[score], abs=allowed)
-        first, second = (each.standings[name].bayesian.chains.flat for each in (nuts, other))
+        first, second = (each.fits[name].chains.flat for each in (nuts, other))
         assert (abs(first.mean(axis=0) - second.mean(axis=0)) < noise * first.std(axis=0)).all()
         for share in (0.025, 0.975):
             below = (second < np.quantile(first, share, axis=0)).mean(axis=0)
@@ -53,7 +53,7 @@ def test_an_overfitted_mixture_falls_back_to_nuts_and_says_so():
 def test_importance_sampling_is_the_default_only_for_large_data():
     values = np.random.default_rng(0).exponential(1, 20_000)
     chosen = [
-        Settings(0, 1).sampler_for(select(bm.Values(each)))
+        Settings.of({}).sampler_for(select(bm.Values(each))).method
         for each in (values, values[:5000], np.ceil(values))
     ]
     assert chosen == ["importance", "nuts", "nuts"]

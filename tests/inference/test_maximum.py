@@ -6,10 +6,10 @@ from scipy import stats
 from scipy.optimize import minimize
 
 import bayesmove as bm
-from bayesmove.inference.maximum import maximise, profile_curves
+from bayesmove.inference.maximum import maximise
 from bayesmove.inference.profile import DROP
-from bayesmove.models.data import Data
-from tests.synthetic import prepared, steps_from, track
+from bayesmove.inference.search import profile_curves
+from tests.synthetic import loglik_of, prepared, steps_from, track
 
 NAMES = {
     "rate": "lambda",
@@ -28,13 +28,11 @@ def test_matches_the_aphid_surrogate(shared, model, xmin):
     ]
     peer = peers["two_exponential_mixture" if model == "mixture" else model]
     peer = peer.get("mu_nonnegative", peer)
-    compiled, observations = prepared(
-        model, bm.read_values(shared / "reference/aphid_surrogate.csv"), xmin=xmin
-    )
-    found = maximise(compiled, observations)
+    candidate = prepared(model, bm.read_values(shared / "reference/aphid_surrogate.csv"), xmin=xmin)
+    found = maximise(candidate)
     assert found.loglik == pytest.approx(peer["log_likelihood"], abs=1e-6)
     for label, estimate, interval in zip(
-        compiled.labels, found.estimates, found.intervals, strict=True
+        candidate.layout.labels, found.estimates, found.intervals, strict=True
     ):
         name = NAMES.get(label, label)
         assert estimate == pytest.approx(peer["estimates"][name], rel=1e-4)
@@ -48,14 +46,14 @@ def test_the_hmm_matches_movehmm(shared, name):
     peer = json.loads((shared / "reference/movehmm_elk_same_model.json").read_text())
     peer = peer.get(name, peer)
     steps = bm.read_tracks(shared / f"data/tracks/{name}.csv").steps()
-    compiled, observations = prepared("hmm", steps, xmin=0)
-    found = maximise(compiled, observations)
-    assert (observations.n, observations.n_angles) == (
+    candidate = prepared("hmm", steps, xmin=0)
+    found = maximise(candidate)
+    assert (candidate.observations.n, candidate.observations.n_angles) == (
         peer["lengths_scored"],
         peer["angles_scored"],
     )
     assert found.loglik == pytest.approx(peer["log_likelihood"], abs=0.01)
-    assert found.values == pytest.approx(compiled.as_values(peer), rel=1e-3)
+    assert found.values == pytest.approx(candidate.layout.as_values(peer), rel=1e-3)
 
 
 @pytest.mark.parametrize(("mu", "xmax"), [(0.8, 1000), (1.0, 1000), (-0.5, 1000), (1.03, None)])
@@ -63,20 +61,20 @@ def test_awkward_exponents_are_recovered(mu, xmax):
     share = np.random.default_rng(0).random(5000)
     top = xmax ** (1 - mu) if xmax else 0
     values = xmax**share if mu == 1 else (1 + share * (top - 1)) ** (1 / (1 - mu))
-    found = maximise(*prepared("power_law", values, xmin=1, xmax=xmax))
+    found = maximise(prepared("power_law", values, xmin=1, xmax=xmax))
     assert abs(found.values[0] - mu) < np.ptp(found.intervals[0]) < 0.12
 
 
 def test_small_whole_numbers_are_not_biased():
     values = np.floor(0.5 * (np.random.default_rng(0).pareto(1.5, 100_000) + 1) + 0.5)
-    assert maximise(*prepared("power_law", values)).values[0] == pytest.approx(2.5, abs=0.02)
+    assert maximise(prepared("power_law", values)).values[0] == pytest.approx(2.5, abs=0.02)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_random_start_beats_the_maximum_of_a_surface_with_several_peaks(seed):
     values = track("composite_crw", seed=seed).turns(0.5).steps().lengths
-    compiled, observations = prepared("mixture", values)
-    x = observations.excess
+    candidate = prepared("mixture", values)
+    x = candidate.observations.excess
 
     def cost(p):
         weight = 1 / (1 + np.exp(-p[2]))
@@ -86,19 +84,19 @@ def test_no_random_start_beats_the_maximum_of_a_surface_with_several_peaks(seed)
 
     starts = np.random.default_rng(seed).normal([-2, -2, 0], 2, (30, 3))
     best = min(minimize(cost, start, bounds=[(-12, 6)] * 3).fun for start in starts)
-    assert maximise(compiled, observations).loglik == pytest.approx(-best, abs=1e-3)
+    assert maximise(candidate).loglik == pytest.approx(-best, abs=1e-3)
 
 
 def test_profile_limits_of_the_hmm_lie_where_the_likelihood_has_dropped():
-    compiled, observations = prepared("hmm", steps_from("hmm", 400, seed=3))
-    found, likelihood = maximise(compiled, observations), compiled.likelihood(Data.of(observations))
+    candidate = prepared("hmm", steps_from("hmm", 400, seed=3))
+    found, likelihood = maximise(candidate), loglik_of(candidate)
     widths = np.ptp(found.intervals, axis=1)
     for index, limits in enumerate(found.intervals):
         for limit in limits:
             start = np.where(np.arange(6) == index, limit, found.values)
 
             def cost(shift, start=start, index=index):
-                return -likelihood(start + widths * np.insert(shift, index, 0))[0]
+                return -likelihood(start + widths * np.insert(shift, index, 0))
 
             best = minimize(
                 cost,
@@ -111,8 +109,8 @@ def test_profile_limits_of_the_hmm_lie_where_the_likelihood_has_dropped():
 
 def test_a_component_does_not_collapse_onto_a_value_at_the_bound():
     values = np.append(1 + np.random.default_rng(0).exponential(1, 200), 1.0)
-    found = maximise(*prepared("mixture", values, xmin=1))
-    single = maximise(*prepared("exponential", values, xmin=1))
+    found = maximise(prepared("mixture", values, xmin=1))
+    single = maximise(prepared("exponential", values, xmin=1))
     assert single.loglik - 1e-6 <= found.loglik < single.loglik + 3
     assert np.isfinite(found.estimates).all()
 
@@ -149,11 +147,9 @@ def test_blackouts_match_the_peers_in_likelihood_and_vuongs_test(shared):
 
 def test_profile_curves_match_the_closed_form():
     values = np.random.default_rng(0).exponential(1, 30)
-    compiled, observations = prepared("exponential", values, xmin=0)
+    candidate = prepared("exponential", values, xmin=0)
     draws = np.random.default_rng(0).gamma(30, 1 / values.sum(), (500, 1))
-    rate, height = profile_curves(compiled, observations, maximise(compiled, observations), draws)[
-        "rate"
-    ]
+    rate, height = profile_curves(candidate, maximise(candidate), draws)["rate"]
     assert height == pytest.approx(
         30 * np.log(rate * values.mean()) - rate * values.sum() + 30, abs=1e-6
     )

@@ -8,8 +8,7 @@ from scipy.special import softmax
 import bayesmove as bm
 from bayesmove.inference import nuts
 from bayesmove.inference.maximum import maximise
-from bayesmove.inference.sampling import sample_posterior
-from bayesmove.models.data import Data
+from bayesmove.inference.sampling import Sampler
 from tests.synthetic import prepared, steps_from
 
 FLAT = {
@@ -19,11 +18,9 @@ FLAT = {
 }
 
 
-def sample(compiled, observations, seed=0, cores=1):
-    maximum = maximise(compiled, observations)
-    compiled, peaks = compiled.centred(maximum.has_spare_component), maximum.peaks
-    density, rng = compiled.posterior(Data.of(observations)), np.random.default_rng(seed)
-    return sample_posterior(density, peaks, rng, sampler="nuts", draws=1000, cores=cores)
+def sample(candidate, seed=0, cores=1):
+    sampler = Sampler("nuts", draws=1000, cores=cores, rng=np.random.default_rng(seed))
+    return sampler.sample(candidate, maximise(candidate))
 
 
 def test_matches_quadrature_on_the_aphid_surrogate(shared):
@@ -56,15 +53,15 @@ def test_matches_quadrature_on_the_aphid_surrogate(shared):
 def test_an_overfitted_mixture_has_the_posterior_that_weighted_prior_draws_give():
     rng = np.random.default_rng(0)
     values = rng.exponential(1, 40)
-    compiled, observations = prepared("mixture", values, xmin=0)
-    rates = -np.sort(-rng.lognormal(0, 3, (400_000, 2)) / observations.scale)
+    candidate = prepared("mixture", values, xmin=0)
+    rates = -np.sort(-rng.lognormal(0, 3, (400_000, 2)) / candidate.observations.scale)
     weight = rng.random(len(rates))
     shares = np.c_[weight, 1 - weight]
     with np.errstate(divide="ignore"):
         posterior = softmax(
             sum(np.log((shares * rates * np.exp(-rates * x)).sum(axis=1)) for x in values)
         )
-    chains = sample(compiled, observations)
+    chains = sample(candidate)
     for drawn, prior in zip(chains.flat.T, [*rates.T, weight], strict=False):
         for share in (0.1, 0.5, 0.9):
             below = posterior[prior < np.quantile(drawn, share)].sum()
@@ -75,7 +72,7 @@ def test_an_overfitted_mixture_has_the_posterior_that_weighted_prior_draws_give(
 
 def test_overlapping_states_have_one_labelling_in_all_chains_and_runs():
     problem = prepared("hmm", steps_from("exponential", 150))
-    runs = [sample(*problem, seed) for seed in (0, 1)]
+    runs = [sample(problem, seed) for seed in (0, 1)]
     for chains in runs:
         assert (chains.values[..., 0] >= chains.values[..., 1]).all()
     first, second = (np.median(chains.flat[:, :2], axis=0) for chains in runs)
@@ -84,7 +81,7 @@ def test_overlapping_states_have_one_labelling_in_all_chains_and_runs():
 
 def test_draws_do_not_depend_on_the_number_of_cores():
     problem = prepared("hmm", steps_from("hmm", 200))
-    assert (sample(*problem, cores=1).values == sample(*problem, cores=2).values).all()
+    assert (sample(problem, cores=1).values == sample(problem, cores=2).values).all()
 
 
 def test_a_sampler_that_never_converges_is_rerun_and_then_shown_as_failed(monkeypatch):
@@ -105,7 +102,7 @@ def test_a_sampler_that_never_converges_is_rerun_and_then_shown_as_failed(monkey
         tail=False,
     )
     failed = json.loads(result.to_json())["models"]["truncated_power_law"]
-    assert efforts == [nuts.NEARLY_NORMAL, *nuts._RERUNS]
+    assert efforts == list(nuts.NEARLY_NORMAL.efforts)
     assert "R-hat" in failed["failure"]
     assert failed["elpd_loo"] is failed["parameters"]["mu"]["mean"] is None
     assert result.table.loc["exponential", "loo_weight"] == 1

@@ -9,10 +9,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import bayesmove as bm
-from bayesmove.models import hmm
-from bayesmove.models.base import as_draws
-from bayesmove.models.data import Data
-from tests.synthetic import prepared, steps_from
+from bayesmove.models.predictions import decode, forecast_survival, state_probabilities
+from bayesmove.symbolic import as_draws
+from tests.synthetic import loglik_of, prepared, steps_from
 
 POINT = {
     "rate": np.array([1.3, 0.2]),
@@ -48,7 +47,7 @@ def test_everything_equals_the_sum_over_state_paths(seed, outlier):
     lengths[rng.integers(n, size=2)] = angles[rng.integers(n, size=2)] = np.nan
     steps = bm.Steps(lengths, angles, np.cumsum(rng.random(n) < 0.25))
     point = POINT | {"switch": rng.uniform(0.001, 0.999, 2)}
-    compiled, observations = prepared("hmm", steps, xmin=0)
+    candidate = prepared("hmm", steps, xmin=0)
     by_length, by_angle = emissions(lengths, angles, point)
     logs, t = by_length + by_angle, np.arange(n)[:, None]
 
@@ -59,20 +58,22 @@ def test_everything_equals_the_sum_over_state_paths(seed, outlier):
     with_length = [evidence(logs * (t < i) + by_length * (t == i)) for i in range(n)]
     without = np.array([evidence(logs * (t != i)) for i in range(n)])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hmm, "chunks", lambda *_: [slice(0, 3), slice(3, 4), slice(4, n)])
-        terms = list(compiled.model.terms(as_draws(point), observations))
-        states = compiled.model.states(as_draws(point), point, observations)
+        patch.setattr(
+            "bayesmove.models.candidate.row_chunks",
+            lambda *_: [slice(0, 3), slice(3, 4), slice(4, n)],
+        )
+        terms = list(candidate.terms(as_draws(point)))
+        in_state_1 = state_probabilities(candidate, as_draws(point))[0, 1]
+        viterbi = decode(candidate, point)
     joint, of_lengths, two_sided = (np.hstack([each[i][0] for each in terms]) for i in (1, 2, 3))
     paths, weights = every_path(logs, steps.starts_segment, point)
 
-    assert compiled.likelihood(Data.of(observations))(compiled.as_values(point))[
-        0
-    ] == pytest.approx(before[-1])
+    assert loglik_of(candidate)(candidate.layout.as_values(point)) == pytest.approx(before[-1])
     assert joint == pytest.approx(np.diff(before), abs=1e-8)
     assert of_lengths == pytest.approx(with_length - before[:-1], abs=1e-8)
     assert two_sided == pytest.approx(before[-1] - without, abs=1e-8)
-    assert states["p_state1"] == pytest.approx(np.exp(weights - before[-1]) @ paths, abs=1e-8)
-    assert weights[(paths == states["viterbi"]).all(axis=1)] == pytest.approx(weights.max())
+    assert in_state_1 == pytest.approx(np.exp(weights - before[-1]) @ paths, abs=1e-8)
+    assert weights[(paths == viterbi).all(axis=1)] == pytest.approx(weights.max())
 
 
 def test_a_long_track_matches_hmmlearn():
@@ -84,8 +85,8 @@ def test_a_long_track_matches_hmmlearn():
     steps = bm.Steps(walk.lengths, walk.angles, np.arange(20_000) >= 7000)
     peer = Peer(2)
     peer.startprob_, peer.transmat_ = chain(POINT)
-    compiled, observations = prepared("hmm", steps, xmin=0)
-    found = compiled.likelihood(Data.of(observations))(compiled.as_values(POINT))[0]
+    candidate = prepared("hmm", steps, xmin=0)
+    found = loglik_of(candidate)(candidate.layout.as_values(POINT))
     assert found == pytest.approx(
         peer.score(sum(emissions(steps.lengths, steps.angles, POINT)), [7000, 13_000]), rel=1e-11
     )
@@ -94,9 +95,8 @@ def test_a_long_track_matches_hmmlearn():
 def test_forecasts_do_not_carry_from_one_animal_to_the_next():
     def forecasts(first):
         steps = bm.Steps([first] * 5 + [1.0, 2.0, 3.0], animals=list("aaaaabbb"))
-        observations = prepared("exponential", steps, xmin=0)[1]
         point = {name: POINT[name] for name in ("rate", "switch")}
-        return hmm.HiddenMarkov().forecast_survival(steps.lengths, point, observations)[5:]
+        return forecast_survival(prepared("hmm", steps, xmin=0), steps.lengths, point)[5:]
 
     assert forecasts(0.01) == pytest.approx(forecasts(80.0))
     assert forecasts(0.01)[0] == pytest.approx(0.75 * np.exp(-1.3) + 0.25 * np.exp(-0.2))

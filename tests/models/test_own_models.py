@@ -8,8 +8,8 @@ import pytest
 from scipy import optimize, stats
 
 import bayesmove as bm
-from bayesmove.models.catalogue import named_models
-from bayesmove.observations.select import select
+from bayesmove.models.names import named_models
+from tests.synthetic import prepared
 
 FILES = Path(__file__).parents[2] / "models"
 VALUES = np.random.default_rng(0).pareto(1.2, 300) * 10 + 1
@@ -57,10 +57,10 @@ def test_a_new_distribution_binned_and_bounded_matches_scipy_and_is_saved(tmp_pa
 
 def test_a_kernel_too_sharp_for_the_normaliser_is_caught():
     model = bm.custom_model("peak", lambda x, width: -(((x - 100) / width) ** 2), {"width": WIDE})
-    observations = select(bm.Values(np.random.default_rng(0).normal(100, 1, 200)), xmin=1)
-    model.verify({"width": 30.0}, observations)
+    candidate = prepared(model, np.random.default_rng(0).normal(100, 1, 200), xmin=1)
+    candidate.verify({"width": 30.0})
     with pytest.raises(bm.FitError, match="too sharply peaked"):
-        model.verify({"width": 1.0}, observations)
+        candidate.verify({"width": 1.0})
 
 
 @pytest.mark.parametrize(

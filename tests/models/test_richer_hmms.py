@@ -8,42 +8,41 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesmove as bm
-from bayesmove.models import hmm
-from bayesmove.models.base import as_draws
-from bayesmove.models.catalogue import find_model
-from bayesmove.models.data import Data
-from bayesmove.models.layout import Layout
-from bayesmove.models.symbolic import evaluate
-from bayesmove.models.turns import TURNS
-from bayesmove.observations.select import select
-
-MODEL = find_model("hmm3:gamma:~depth")
+from bayesmove.laws.catalogue import TURN_LAWS
+from bayesmove.models.names import find_model
+from bayesmove.models.predictions import decode
+from bayesmove.problem.labelling import Labelling
+from bayesmove.problem.variables import variables_of
+from bayesmove.symbolic import as_draws, evaluate
+from tests.synthetic import prepared
 
 
-def prepared(rng, n):
+def example(rng, n):
     lengths = rng.exponential(2, n) * (np.arange(n) != 2)
     lengths[4] = np.nan
     steps = bm.Steps(
         lengths, rng.uniform(-3, 3, n), np.arange(n) >= 4, covariates={"depth": rng.normal(5, 2, n)}
     )
-    observations = select(steps, xmin=0, angles="wrapped_cauchy", zero_mass=True)
-    layout = Layout(MODEL, MODEL.parameters(Data.of(observations)))
-    return steps, observations, layout, layout.draw_prior(1.0, rng)
+    candidate = prepared(
+        "hmm3:gamma:~depth", steps, xmin=0, angles="wrapped_cauchy", zero_mass=True
+    )
+    values = variables_of(candidate).draw_prior(1, 1.0, rng)[0]
+    return steps, candidate, candidate.layout.as_point(values)
 
 
-def loglik(point, observations):
-    return evaluate(MODEL.log_likelihood, point, Data.of(observations))
+def loglik(point, candidate):
+    return evaluate(candidate.likelihood.total, point, candidate.data)
 
 
 @given(seed=st.integers(0, 10**6))
 def test_three_states_with_a_covariate_and_zeros_equal_the_sum_over_paths(seed):
     rng, n = np.random.default_rng(seed), 7
-    steps, observations, _, point = prepared(rng, n)
+    steps, candidate, point = example(rng, n)
     point["mean"] = rng.uniform(0.5, 5, 3)
     x, angle = steps.lengths[:, None], steps.angles[:, None]
     density = stats.gamma.logpdf(x + (x == 0), point["shape"], scale=point["mean"] / point["shape"])
     logs = np.where(x == 0, np.log(point["zero_mass"]), density + np.log1p(-point["zero_mass"]))
-    mean, rho = TURNS["wrapped_cauchy"].derived(point["ahead"], point["left"]).values()
+    mean, rho = TURN_LAWS["wrapped_cauchy"].derived(point).values()
     logs = np.nan_to_num(logs) + np.nan_to_num(
         stats.wrapcauchy.logpdf((angle - mean) % (2 * np.pi), rho)
     )
@@ -58,44 +57,37 @@ def test_three_states_with_a_covariate_and_zeros_equal_the_sum_over_paths(seed):
     others = logsumexp(weights[:, None] - logs[t, paths], axis=0)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hmm, "chunks", lambda *_: [slice(0, 2), slice(2, 3), slice(3, n)])
-        terms = list(MODEL.terms(as_draws(point), observations))
-    assert loglik(point, observations) == pytest.approx(logsumexp(weights))
+        patch.setattr(
+            "bayesmove.models.candidate.row_chunks",
+            lambda *_: [slice(0, 2), slice(2, 3), slice(3, n)],
+        )
+        terms = list(candidate.terms(as_draws(point)))
+    assert loglik(point, candidate) == pytest.approx(logsumexp(weights))
     assert sum(each.joint.sum() for each in terms) == pytest.approx(logsumexp(weights))
     two_sided = np.hstack([each.two_sided[0] for each in terms])
     assert two_sided == pytest.approx(logsumexp(weights) - others, abs=1e-7)
-    assert (MODEL.viterbi(point, observations) == paths[weights.argmax()]).all()
+    assert (decode(candidate, point) == paths[weights.argmax()]).all()
 
 
 @given(seed=st.integers(0, 10**6))
 def test_numbering_the_states_changes_no_likelihood(seed):
-    _, observations, layout, point = prepared(np.random.default_rng(seed), 12)
-    ordered = layout.as_point(layout.relabel(layout.as_values(point)))
+    _, candidate, point = example(np.random.default_rng(seed), 12)
+    layout = candidate.layout
+    ordered = layout.as_point(Labelling(layout).relabel(layout.as_values(point)))
     assert (np.diff(ordered["mean"]) > 0).all()
-    assert loglik(ordered, observations) == pytest.approx(loglik(point, observations))
+    assert loglik(ordered, candidate) == pytest.approx(loglik(point, candidate))
 
 
 def test_simulated_moves_follow_the_covariate_at_the_step_they_lead_into():
-    rng, model = np.random.default_rng(0), find_model("hmm:~depth")
+    rng = np.random.default_rng(0)
     depth = rng.choice([-1.0, 1.0], 40_000)
-    like = select(bm.Steps(rng.random(40_000), covariates={"depth": depth}), xmin=0)
+    candidate = prepared(
+        "hmm:~depth", bm.Steps(rng.random(40_000), covariates={"depth": depth}), xmin=0
+    )
     point = {"switch": np.array([0.2, 0.5]), "effect_depth": np.array([1.0, 0.0])}
-    states = model.draw_components(point, like, rng)
+    states = candidate.model.process.draw_states(point, candidate.data, 40_000, rng)
     left = states[1:][(states[:-1] == 0) & (depth[1:] > 0)].mean()
     assert left == pytest.approx(np.e / (4 + np.e), abs=0.02)
-
-
-@pytest.mark.parametrize("name", TURNS)
-@pytest.mark.parametrize("values", [(0.0, 0.0), (-2.0, 0.7), (300.0, -900.0)])
-def test_turns_are_normalised_drawn_rightly_and_guessed_back(name, values):
-    law, grid = TURNS[name], np.linspace(-np.pi, np.pi, 200_001)
-    density = np.exp(evaluate(law.log_density, np.cos(grid), np.sin(grid), *values))
-    below = np.cumsum(density) * (grid[1] - grid[0])
-    drawn = law.draw(5000, np.random.default_rng(0), *values)
-    assert below[-1] == pytest.approx(1, abs=1e-4)
-    assert stats.kstest(np.interp(drawn, grid, below), "uniform").pvalue > 1e-3
-    mean = np.average(np.exp(1j * grid[1:]), weights=density[1:])
-    assert law.guess(mean) == pytest.approx(values, rel=0.07, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import pytest
 from scipy import optimize, stats
 
 import bayesmove as bm
-from bayesmove.models.catalogue import find_model
-from bayesmove.models.data import Data
-from bayesmove.models.symbolic import evaluate
+from bayesmove.checks.replicates import replicate
+from bayesmove.models.candidate import Candidate
+from bayesmove.models.names import find_model
 from bayesmove.observations.select import select
-from bayesmove.scores.replicates import replicate
+from bayesmove.symbolic import as_draws
 
 EDGES, COUNT = np.array([0, 1, 2, 3, 5, 10, 40, np.inf]), np.array([90, 190, 65, 60, 35, 35, 9])
 TABLE = "From;To;Count\n0;1;90\n1;2;190\n2;3;65\n3;5;60\n5;10;35\n10;40;35\n40;{};9\n"
@@ -35,10 +35,10 @@ def test_bounds_move_to_edges_and_replicates_fill_the_same_bins(xmin, xmax):
     )
     edges = EDGES[2:6] if xmax else EDGES
     masses = -np.diff(stats.gamma.sf(edges, 0.5, scale=20))
-    model, point = find_model("gamma"), {"mean": 10.0, "shape": 0.5}
-    terms = evaluate(model.log_lengths, point, Data.of(observations))
+    candidate, point = Candidate.of(find_model("gamma"), observations), {"mean": 10.0, "shape": 0.5}
+    terms = np.hstack([each.lengths[0] for each in candidate.terms(as_draws(point))])
     assert np.exp(terms) == pytest.approx(masses / masses.sum())
-    again = replicate(model, point, observations, np.random.default_rng(0))
+    again = replicate(candidate, point, np.random.default_rng(0))
     assert (again.censored == observations.censored).all()
     assert stats.chisquare(again.count, again.n * masses / masses.sum()).pvalue > 1e-3
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesmove as bm
-from bayesmove.output.layout import Table
+from bayesmove.output.blocks import Table
 from bayesmove.output.markup import as_latex
 
 NAMES = ["<b>&_%=1+1", "=1+1 $x^$"]

@@ -4,10 +4,8 @@ import pytest
 from scipy.special import gammaln
 
 import bayesmove as bm
-from bayesmove.models.hmm import HiddenMarkov
-from bayesmove.observations.select import select
-from bayesmove.scores.pointwise import log_mean_exp
-from tests.synthetic import steps_from
+from bayesmove.kernels.mixing import log_mean_exp
+from tests.synthetic import prepared, steps_from
 
 OPTIONS = {"xmin": 0, "scale": 3, "models": "hmm"}
 
@@ -15,8 +13,10 @@ OPTIONS = {"xmin": 0, "scale": 3, "models": "hmm"}
 def refit_and_predict(known, whole, rows):
     """Fit to some steps, and average the density of others over that posterior."""
     posterior = bm.compare(known, **OPTIONS)["hmm"].posterior.posterior
-    draws = {name: values.to_numpy().reshape(-1, 2) for name, values in posterior.items()}
-    terms = np.hstack([each.joint for each in HiddenMarkov().terms(draws, select(whole, xmin=0))])
+    draws = {
+        name: posterior[name].to_numpy().reshape(-1, 2) for name in ("rate", "switch", "kappa")
+    }
+    terms = np.hstack([each.joint for each in prepared("hmm", whole, xmin=0).terms(draws)])
     return log_mean_exp(terms[:, rows].sum(axis=1))
 
 

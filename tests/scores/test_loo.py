@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from scipy.special import gammaln, logsumexp
 
 import bayesmove as bm
-from bayesmove.models.base import against_rows
+from bayesmove.kernels.mixing import log_mean_exp
 from bayesmove.scores.information import (
     criteria,
     stacking_weights,
@@ -13,7 +13,7 @@ from bayesmove.scores.information import (
     sum_and_serial_error,
     weights,
 )
-from bayesmove.scores.pointwise import log_mean_exp
+from bayesmove.symbolic import against_rows
 from tests.synthetic import steps_from
 
 CONJUGATE = {"exponential": {"rate": pm.Gamma.dist(2, 1)}}

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 
 import bayesmove as bm
-from bayesmove.comparison.options import Options
+from bayesmove.comparison.settings import Settings
 from bayesmove.studies import rates, study_file
 from bayesmove.studies.study_file import study_job, task_seed
 
@@ -52,7 +52,7 @@ def test_calibration_passes_and_notices_ranks_that_are_off():
 
 @pytest.mark.parametrize("source", [{"walk": "crw"}, {"model": "exponential", "rate": 0.1}])
 def test_any_generator_gives_the_covariates_and_processing_that_are_asked_for(source):
-    options = Options(models="hmm:~depth", xmin=0, bin_width=1, angles="none")
+    options = Settings.of({"models": "hmm:~depth", "xmin": 0, "bin_width": 1, "angles": "none"})
     generator = study_file._generator(dict(source), options)[1]
     sample = generator.draw({"steps": 40, "subsample": 2}, options)[0]
     assert len(sample.covariates["depth"]) == len(sample) >= 15

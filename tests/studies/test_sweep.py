@@ -5,16 +5,21 @@ import numpy as np
 import pytest
 
 import bayesmove as bm
-from bayesmove.comparison.options import Options
-from bayesmove.models.catalogue import MODELS, find_model
-from bayesmove.models.parameters import Prior
+from bayesmove.comparison.settings import Settings
+from bayesmove.models.candidate import Candidate
+from bayesmove.models.names import find_model
 from bayesmove.observations.select import select
+from bayesmove.problem.parameters import Prior
 from bayesmove.studies.generators import as_sample
 from bayesmove.studies.grid import data_identity
 from bayesmove.studies.recovery import simulated
 from tests.synthetic import track
 
 QUICK = {"models": "power_law,exponential", "sampler": "importance", "draws": 250}
+
+
+def exponential(observations):
+    return Candidate.of(find_model("exponential"), observations)
 
 
 def test_a_cell_is_the_comparison_itself_and_a_failed_one_is_shown(tmp_path):
@@ -54,7 +59,7 @@ def test_recovery_keeps_the_gaps_segments_and_conditioning(n):
     frame = bm.simulate_walk("crw", 100, animals=2).drop(index=20)
     real = select(bm.read_tracks(frame).steps())
     point, rng = {"rate": 1.0, "kappa": 0.0}, np.random.default_rng(0)
-    again = select(as_sample(simulated(MODELS["exponential"], point, real, n, rng)))
+    again = select(as_sample(simulated(exponential(real), point, n, rng)))
     assert again.n == pytest.approx(n, abs=1)
     assert again.n_animals == 2
     if n >= real.n:
@@ -66,15 +71,18 @@ def test_recovery_keeps_the_gaps_segments_and_conditioning(n):
 def test_recovery_identifies_turns_as_the_track_did():
     real = select(track("brownian", 8000).turns(0.0).steps(), xmin=0)
     rng = np.random.default_rng(0)
-    again = simulated(MODELS["exponential"], {"rate": 1.0}, real, real.n, rng)
+    again = simulated(exponential(real), {"rate": 1.0}, real.n, rng)
     assert np.mean(real.length) > 1.5
     assert np.mean(again.length) == pytest.approx(np.mean(real.length), rel=0.05)
 
 
 def test_recovery_keeps_each_animals_flights_its_own():
     real = select(track("brownian", 600, animals=2).turns(0.0).steps(), xmin=0)
-    model, rng = find_model("exponential:unpooled").for_data(real), np.random.default_rng(0)
-    again = simulated(model, {"rate_by_animal": np.array([1, 0.01])}, real, real.n, rng)
+    candidate, rng = (
+        Candidate.of(find_model("exponential:unpooled"), real),
+        np.random.default_rng(0),
+    )
+    again = simulated(candidate, {"rate_by_animal": np.array([1, 0.01])}, real.n, rng)
     first, second = (again.length[rows].mean() for rows in again.animal_rows.values())
     assert second / first == pytest.approx(100, rel=0.3)
 
@@ -82,12 +90,12 @@ def test_recovery_keeps_each_animals_flights_its_own():
 def test_recovery_with_zeros_keeps_the_numbers_of_lengths_and_angles():
     rng, walk = np.random.default_rng(0), track("crw", 4000).steps()
     lengths = walk.lengths * (rng.random(4000) > 0.3)
-    model, point = MODELS["exponential"], {"rate": 1.0, "kappa": 1.0, "zero_mass": 0.3}
+    point = {"rate": 1.0, "kappa": 1.0, "zero_mass": 0.3}
     real = select(bm.Steps(lengths, walk.angles), xmin=0, zero_mass=True)
-    again = select(as_sample(simulated(model, point, real, real.n, rng)), xmin=0)
+    again = select(as_sample(simulated(exponential(real), point, real.n, rng)), xmin=0)
     assert again.n_angles == pytest.approx(real.n_angles, rel=0.08)
     values = select(bm.Values(lengths), xmin=0, zero_mass=True)
-    assert simulated(model, point, values, 5000, rng).n == pytest.approx(5000, rel=0.05)
+    assert simulated(exponential(values), point, 5000, rng).n == pytest.approx(5000, rel=0.05)
 
 
 def test_anything_that_changes_a_result_changes_what_a_resumed_run_must_match():
@@ -96,8 +104,11 @@ def test_anything_that_changes_a_result_changes_what_a_resumed_run_must_match():
     data += [bm.Values([1, 2], animals=["a", "b"]), bm.Values([1, 2], bin_width=1)]
     assert len({data_identity(each) for each in data}) == len(data)
     narrow = Prior("mu ~ something narrow", lambda _: None)
-    models = [MODELS["power_law"], replace(MODELS["power_law"], priors=(("mu", narrow),))]
-    assert Options(models=models[:1]).described() != Options(models=models[1:]).described()
+    models = [find_model("power_law"), replace(find_model("power_law"), priors=(("mu", narrow),))]
+    assert (
+        Settings.of({"models": models[:1]}).described()
+        != Settings.of({"models": models[1:]}).described()
+    )
 
 
 def test_a_model_without_a_rival_wins_nothing_and_a_misspelt_prior_is_refused():

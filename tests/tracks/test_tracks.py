@@ -122,14 +122,14 @@ def test_bouts_are_censored_at_an_unseen_end_and_left_out_without_a_start():
 def test_short_records_do_not_bias_the_exponent_of_bouts():
     tracks = track("stop_and_go", 40, animals=2500, mu=1.6, rate=0, pause=4)
     bouts = tracks.bouts(bm.suggest_threshold(tracks).speed)
-    assert maximise(*prepared("power_law", bouts)).values[0] == pytest.approx(1.6, abs=0.025)
-    assert maximise(*prepared("power_law", bouts.lengths)).values[0] > 1.66
+    assert maximise(prepared("power_law", bouts)).values[0] == pytest.approx(1.6, abs=0.025)
+    assert maximise(prepared("power_law", bouts.lengths)).values[0] > 1.66
 
 
 def test_a_stop_and_go_walkers_bouts_are_recovered():
     tracks = track("stop_and_go", 100_000, mu=1.3, rate=0.02)
     found = maximise(
-        *prepared("truncated_power_law", tracks.bouts(bm.suggest_threshold(tracks).speed))
+        prepared("truncated_power_law", tracks.bouts(bm.suggest_threshold(tracks).speed))
     )
     assert (np.abs(found.values - [1.3, 0.02]) < np.ptp(found.intervals, axis=1)).all()
 

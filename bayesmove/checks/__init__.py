@@ -1,0 +1,1 @@
+"""Whether a fitted model describes the data, whatever its rivals do."""

@@ -1,0 +1,1 @@
+"""Every use of an unstable interface of numba, PyTensor or nutpie. `inference.plain` needs none."""

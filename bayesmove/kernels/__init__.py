@@ -1,0 +1,1 @@
+"""Numerical loops over arrays. They know no distribution."""

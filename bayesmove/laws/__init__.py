@@ -1,0 +1,1 @@
+"""Laws: each describes one stream of data in one state."""

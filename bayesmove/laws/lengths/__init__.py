@@ -1,0 +1,1 @@
+"""The built-in laws of lengths. Each file names its law `LAW`, and is found by that."""

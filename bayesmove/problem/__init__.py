@@ -1,0 +1,1 @@
+"""What a model hands to inference: parameters, a PyMC model and pointwise terms."""

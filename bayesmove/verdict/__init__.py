@@ -1,0 +1,1 @@
+"""From tables and checks to claims, in words."""
