@@ -19,7 +19,7 @@ from bayesmove.observations.observations import Observations
 from bayesmove.observations.streams import LENGTH
 from bayesmove.scores.fit import Fit
 
-# Over AIC's penalty: what a parameter that is not needed gains on one data set in forty.
+# A lead in log-likelihood, beyond AIC's penalty. A useless parameter reaches it one time in forty.
 _CLEAR_LEAD = 1.0
 # Far below the level of `fits`: ruling out a true look-alike would make a false Lévy claim.
 _RULED_OUT = 2e-4

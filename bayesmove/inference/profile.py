@@ -86,9 +86,11 @@ class Profiler:
         return None
 
     def _rivals(self) -> list[FloatArray]:
-        """Other starts, for a likelihood that may have more than one ridge."""
+        """Other starts from which a limit must be confirmed."""
         if len(self.nearby) == 1:
-            return []
+            # A search that set out from another limit may hold some number at the end of its range,
+            # where its link is so flat that it never comes back.
+            return [self.best] if len(self.best) > 1 else []
         # The points farthest out in each coordinate stand for the region's different arms.
         inside = np.array(self.inside)
         extremes = np.unique([inside.argmin(axis=0), inside.argmax(axis=0)])

@@ -39,8 +39,8 @@ class Bounds(NamedTuple):
 class StreamData(NamedTuple):
     """Arrays, or the tensors that stand for them. What the stream lacks is None.
 
-    A row that is not scored holds a `harmless` value, and a 0 in `is_scored` cancels its term.
-    `item` is each row's place in the sample.
+    A row that is not scored holds `harmless`, a value whose density is finite, and a 0 in
+    `is_scored` cancels its term. `item` is each row's index in the sample as it was given.
     """
 
     values: Tensor

@@ -70,7 +70,8 @@ class LengthLaw(Law):
         """The parameters on their links' scale, and the log Jacobian, at a sampler's position.
 
         Where a bound cuts off the body of a law, the data fix one number and the prior the rest,
-        so the posterior is a thin, curved ridge. A law can make that number a coordinate.
+        so the posterior is a thin, curved ridge. A law can straighten the ridge, by making that
+        number one of the sampler's coordinates.
         """
         return position, 0.0
 

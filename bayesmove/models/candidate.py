@@ -291,7 +291,8 @@ def _law_of(stream: str, model: Model, observations: Observations) -> Law:
 
 @lru_cache(256)
 def _layout(model: Model, likelihood: Likelihood, animals: tuple[str, ...]) -> Layout:
-    priors, symmetry = dict(model.priors), likelihood.emissions.symmetry
+    priors = dict(model.priors)
+    symmetry = likelihood.emissions.symmetry if model.process.is_exchangeable else None
     shared = [replace(p, prior=priors.get(p.name, p.prior)) for p in likelihood.parameters]
     pooled = Layout(shared, symmetry, n_states=len(model.lengths))
     if not animals:

@@ -39,6 +39,8 @@ class Process(ABC):
     Attributes:
         keyword: The first word in the name of a model that has it.
         has_memory: Whether a step depends on earlier ones, so that data must be a sequence.
+        is_exchangeable: Whether every numbering of like states is the same model. If not, its
+            own parameters must fix the numbering, since draws are then left as they are.
         usage: The further words that such a name may have, for an error message.
     """
 
@@ -46,7 +48,14 @@ class Process(ABC):
 
     keyword: ClassVar[str] = ""
     has_memory: ClassVar[bool] = False
+    is_exchangeable: ClassVar[bool] = True
     usage: ClassVar[str] = ""
+
+    def __init_subclass__(cls) -> None:
+        # With memory, the defaults would give a wrong LOO and no error.
+        for name in ("log_forecasts", "passes", "decode") if cls.has_memory else ():
+            if getattr(cls, name) is getattr(Process, name):
+                raise TypeError(f"{cls.__name__} has memory, so it needs its own {name}.")
 
     @property
     def words(self) -> list[str]:

@@ -89,10 +89,12 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
             "et al. 2017), with weights proportional to exp(elpd), and assessed the priors by "
             "power-scaling (Kallioinen et al. 2024).",
         ]
-    if any(fit.model.has_memory and fit.chains for fit in fits):
+    if any(fit.model.pooled.name == "hmm" for fit in fits):
+        sentences.append("The model hmm is a composite correlated random walk (Plank et al. 2013).")
+    if with_memory := [fit.model.name for fit in fits if fit.model.has_memory and fit.chains]:
         sentences.append(
-            "The hidden Markov model, a composite correlated random walk (Plank et al. 2013), was "
-            "scored on its one-step-ahead predictive densities."
+            f"Models in which a step depends on earlier ones ({', '.join(with_memory)}) were "
+            "scored on their one-step-ahead predictive densities."
         )
     if findings.table["n_refitted"].sum():
         sentences.append(

@@ -56,7 +56,7 @@ def plot_profiles(fit: Fit, colour: str) -> Figure:
 
 
 def plot_responses(name: str, responses: list[Response], colour: str) -> Figure:
-    """The chance of parameter move against parameter covariate, with the others at their means."""
+    """The chance of each move against each covariate, with the others at their means."""
     curves = [(r, label, drawn) for r in responses for label, drawn in r.curves.items()]
     figure, axes = panels(len(curves), per_row=2 if len(curves) < 6 else 3)
     for ax, (response, label, drawn) in zip(axes, curves, strict=True):

@@ -49,7 +49,7 @@ def _decompose(fit: Fit, observations: Observations) -> dict[str, Any]:
         "averaging": count @ scores.lppd - min(fit.loglik_at_mode, maximum.loglik),
     }
     gap = count @ scores.loo - (maximum.loglik - k)
-    # The largest part in the gap's own direction. Averaging and the penalty offset fit other.
+    # The largest part in the gap's own direction. Averaging and the penalty offset each other.
     sizes = np.sign(gap) * np.array(
         [parts["influence"], parts["prior"], parts["penalty"] + parts["averaging"]]
     )

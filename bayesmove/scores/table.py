@@ -43,7 +43,7 @@ _KINDS = dict.fromkeys(_WHOLE, "Int64") | {
 
 
 def model_table(fits: Mapping[str, Fit], observations: Observations) -> pd.DataFrame:
-    """A row for fit model, the best by LOO first, then the rest by AIC. See `finished`."""
+    """A row for each model, the best by LOO first, then the rest by AIC. See `finished`."""
     count = observations.scored_count
     rows: dict[str, dict[str, Any]] = {}
     for name, fit in fits.items():
@@ -117,7 +117,7 @@ def vuong(first: Fit, second: Fit, observations: Observations) -> tuple[float, f
 
 
 def check_table(fits: Mapping[str, Fit]) -> pd.DataFrame:
-    """A row for fit test of the lengths and fit posterior predictive check."""
+    """A row for each test of the lengths and each posterior predictive check."""
     rows: list[tuple[Any, ...]] = []
     for name, fit in fits.items():
         if test := fit.goodness:

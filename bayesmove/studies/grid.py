@@ -19,7 +19,7 @@ from bayesmove.tracks.tracks import Tracks
 from bayesmove.tracks.turning import METHODS
 
 PROCESSING = ("subsample", "turn_cosine", "turn_method", "speed")
-# Settings of `compare` that may be lists.
+# Options of `compare` that may be lists.
 VARIED_OPTIONS = ("xmin", "sampler", "angles")
 FIXES = ("regular", "interpolate", "pool")
 _MOST_CELLS = 10_000

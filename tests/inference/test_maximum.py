@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 
 import bayesmove as bm
 from bayesmove.inference.maximum import maximise
+from bayesmove.inference.objective import Objective
 from bayesmove.inference.profile import DROP
 from bayesmove.inference.search import profile_curves
 from tests.synthetic import loglik_of, prepared, steps_from, track
@@ -153,3 +154,23 @@ def test_profile_curves_match_the_closed_form():
     assert height == pytest.approx(
         30 * np.log(rate * values.mean()) - rate * values.sum() + 30, abs=1e-6
     )
+
+
+def test_a_limit_at_a_boundary_does_not_narrow_the_other_intervals(shared):
+    """Two of the elk's transitions may be zero. Each limit is checked by a search of its own."""
+    candidate = prepared("hmm3", bm.read_tracks(shared / "data/tracks/elk.csv").steps())
+    maximum, objective = maximise(candidate), Objective(candidate)
+    best = objective.to_coordinates(maximum.values)
+    assert (maximum.intervals == 0).sum() == 2
+    for index, limits in enumerate(maximum.intervals):
+        for limit in limits[limits != 0]:
+            linked = objective.domains[index].entry_link.forward(np.array(limit))
+
+            def penalised(x, index=index, linked=linked):
+                (loglik, gradient), (held, slope) = objective(x), objective.linked(x, index)
+                gap = held - linked
+                return 1e6 * gap**2 - loglik, 2e6 * gap * slope - gradient
+
+            start = objective.moved(best, index, linked)
+            highest = -minimize(penalised, start, jac=True, method="BFGS").fun
+            assert maximum.loglik - highest == pytest.approx(1.9207, abs=0.02)
