@@ -17,7 +17,7 @@ from bayesmove.observations.observations import BELOW, Observations
 from bayesmove.observations.select import select
 from bayesmove.output.progress import Show
 from bayesmove.scores.fit import INTERRUPTED, Fit
-from bayesmove.scores.table import model_table
+from bayesmove.scores.table import by_aic_alone, model_table
 from bayesmove.tracks.samples import Steps, Values
 from bayesmove.verdict.levy import Levy, Stance, coverage, judge, stance
 from bayesmove.verdict.ranking import Ranking, rank
@@ -41,7 +41,8 @@ class ModelTable:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return model_table(self.listed, self.observations)
+        table = model_table(self.listed, self.observations)
+        return by_aic_alone(table) if rank(table, self.listed).criterion == "AIC" else table
 
     @cached_property
     def ranking(self) -> Ranking:

@@ -73,13 +73,16 @@ class Objective:
     def in_order(self, coordinates: FloatArray, labelling: Labelling) -> FloatArray:
         return self.to_coordinates(labelling.relabel(self.to_values(coordinates)))
 
-    def free_to_reach(self, coordinates: FloatArray, loglik: float, among: BoolArray) -> BoolArray:
+    def free_to_reach(
+        self, coordinates: FloatArray, loglik: float, among: BoolArray, most_gain: float = np.inf
+    ) -> BoolArray:
         """Which of some ends of the box (coordinates × 2) can be reached at no cost."""
         reached = np.zeros_like(among)
         for index, side in zip(*np.nonzero(among), strict=True):
             moved = coordinates.copy()
             moved[index] = self.box[index, side]
-            reached[index, side] = self(moved)[0] >= loglik - 1e-7 - 1e-13 * abs(loglik)
+            gain = self(moved)[0] - loglik
+            reached[index, side] = -1e-7 - 1e-13 * abs(loglik) <= gain <= most_gain
         return reached
 
     @cached_property

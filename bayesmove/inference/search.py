@@ -86,7 +86,8 @@ def search(problem: Problem, *, profile: bool = True) -> Maximum:
 
     values = objective.to_values(best)
     problem.verify(layout.as_point(values))
-    at_end = objective.free_to_reach(best, loglik, np.ones_like(objective.spikes))
+    # An end that seems far higher than the maximum is one where a user's formula has overflowed.
+    at_end = objective.free_to_reach(best, loglik, np.ones_like(objective.spikes), most_gain=1)
     ends = np.array([(domain.low, domain.high) for domain in objective.domains])
     # A number that can go to either end at no cost is unidentified, and has no end to show.
     estimates = np.where(at_end.sum(axis=1) == 1, np.where(at_end[:, 0], *ends.T), values)

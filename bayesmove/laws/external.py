@@ -11,20 +11,23 @@ from pytensor.graph import clone_replace, vectorize_graph
 from scipy.integrate import tanhsinh
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
-from bayesmove.errors import FitError, InputError
+from bayesmove.errors import FitError, InputError, NoMaximumError
 from bayesmove.fast.digest import Digests
-from bayesmove.laws.custom import CustomLaw, Formula
+from bayesmove.laws.custom import N_STARTS, CustomLaw, Formula
+from bayesmove.laws.identification import unpinned
 from bayesmove.laws.inverse import exact_inverse
-from bayesmove.laws.law import Bounds
+from bayesmove.laws.law import Bounds, StreamData
 from bayesmove.laws.length import ITEM
 from bayesmove.laws.numerical import TOLERANCE
 from bayesmove.observations.observations import Observations
-from bayesmove.observations.streams import Stream
+from bayesmove.observations.streams import LENGTH, Stream
 from bayesmove.symbolic import Point, Tensor, evaluate
 
 # Lengths that the user has worked out, or saved and read again, differ from ours by this much.
 _SAME = 1e-6
 _ITEMS_VERIFIED = 6
+# Draws from the priors, at which a model's parameters are tried for whether they matter.
+SOME_STARTS = slice(1, 1 + 2 * N_STARTS, 4)
 
 
 class ItemFormula(NamedTuple):
@@ -130,6 +133,12 @@ class PymcLaw(CustomLaw):
         places[items] = np.arange(len(items))
         return replace(self, places=tuple(places.tolist()))
 
+    def require_pinned(self, maximum: Point, observations: Observations) -> None:
+        stream = StreamData.of(observations.streams[LENGTH], observations.index)
+        points = [*self.parts.starts[SOME_STARTS], {p.name: maximum[p.name] for p in self.declared}]
+        if loose := unpinned(lambda p: evaluate(self.log_terms, p, stream), self.declared, points):
+            raise NoMaximumError(f"the rows that are scored do not fix {', '.join(sorted(loose))}")
+
     def _at(self, formula: Any, x: Tensor, point: Point) -> Tensor:
         if self.varies_by_item and self.places:
             point = point | {ITEM: pt.as_tensor(np.array(self.places))[point[ITEM]]}
@@ -204,13 +213,13 @@ class PymcLaw(CustomLaw):
 
             above = at(self.log_integral, edges, None, 0.0)
             # An error counts once for each observation that is normalised by it, or ends there.
-            uses = observations.n * np.exp(np.minimum(above - above[0], 0)) + 1
-            with np.errstate(invalid="ignore"):
-                error = np.max(
-                    (abs(self._summed_above(at, edges) - above) * uses)[
-                        edges <= max(furthest, edges[0])
-                    ]
-                )
+            with np.errstate(all="ignore"):
+                summed = self._summed_above(at, edges)
+                uses = observations.n * np.exp(np.minimum(above - above[0], 0)) + 1
+                # Where the CDF says that nothing is left, only the mass that it misses matters.
+                missed = observations.n * np.exp(summed - above[0])
+                errors = np.where(above == -np.inf, missed, abs(summed - above) * uses)
+            error = np.max(errors[edges <= max(furthest, edges[0])])
             if support.bin_width and not self.parts.is_discrete:
                 width, lefts = support.bin_width, support.left(cuts)
                 finer = at(
@@ -241,6 +250,8 @@ class PymcLaw(CustomLaw):
             )
         else:
             logs = np.log(np.append(edges, edges[-1] * 2.0 ** np.arange(1, 12)))
+            ends = _ends_of_support(lambda u: at(self.log_kernel, np.exp(u), 0.0) > -np.inf, logs)
+            logs = np.union1d(logs, ends)
             pieces = tanhsinh(
                 lambda u: at(self.log_kernel, np.exp(u.real), 0.0) + u,
                 logs[:-1],
@@ -248,11 +259,23 @@ class PymcLaw(CustomLaw):
                 log=True,
                 rtol=-25,
             ).integral
-            far, places = np.exp(logs[-1]), np.arange(len(edges))
+            far, places = np.exp(logs[-1]), np.searchsorted(logs, np.log(edges))
         pieces = np.nan_to_num(
             np.append(np.real(pieces), at(self.log_integral, far, None, 0.0)), nan=-np.inf
         )
         return np.logaddexp.accumulate(pieces[::-1])[::-1][places]
+
+
+def _ends_of_support(is_inside: Callable[[FloatArray], BoolArray], grid: FloatArray) -> FloatArray:
+    """By bisection. Quadrature fails across the jump that a density has there."""
+    inside = is_inside(grid)
+    (changes,) = np.nonzero(inside[:-1] != inside[1:])
+    low, high = grid[changes], grid[changes + 1]
+    for _ in range(50 if len(changes) else 0):
+        middle = (low + high) / 2
+        is_like_low = is_inside(middle) == inside[changes]
+        low, high = np.where(is_like_low, middle, low), np.where(is_like_low, high, middle)
+    return np.concatenate([low, high])
 
 
 def _is_among(values: FloatArray, others: FloatArray) -> BoolArray:

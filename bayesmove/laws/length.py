@@ -83,6 +83,9 @@ class LengthLaw(Law):
         """The law ready for these observations. Raises InputError if it cannot score them."""
         return self
 
+    def require_pinned(self, maximum: Point, observations: Observations) -> None:
+        """Raises NoMaximumError if K would count a parameter that the scored rows cannot fix."""
+
     def joint_prior(self) -> dict[str, tuple[Tensor, Any]]:
         """By parameter, a random variable and its transform."""
         return {}

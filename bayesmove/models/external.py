@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from pytensor.graph import ancestors, clone_replace, graph_inputs
 from bayesmove.arrays import FloatArray
 from bayesmove.errors import InputError
 from bayesmove.laws.custom import N_STARTS, Formula
-from bayesmove.laws.external import ItemFormula, PymcLaw, PymcParts
+from bayesmove.laws.external import SOME_STARTS, ItemFormula, PymcLaw, PymcParts
+from bayesmove.laws.identification import unpinned
 from bayesmove.laws.length import ITEM
 from bayesmove.models.custom import as_names
 from bayesmove.models.model import Model
@@ -85,8 +87,10 @@ def from_pymc(
     if varies_by_item:
         _require_row_by_row(name, log_density, observed, starts[0])
     if not any(parameter.role == "latent" for parameter in declared):
-        unpinned = _unpinned(log_density, observed, declared, starts)
-        declared = [replace(p, role="latent") if p.name in unpinned else p for p in declared]
+        places = np.arange(0, len(observed), 1 if varies_by_item else len(observed) // 2000 + 1)
+        terms = partial(_terms, log_density, observed, places=places)
+        loose = unpinned(terms, declared, starts[SOME_STARTS])
+        declared = [replace(p, role="latent") if p.name in loose else p for p in declared]
     is_discrete = observed_rv.dtype.startswith("int")
     law = PymcLaw(
         name,
@@ -252,35 +256,3 @@ def _require_row_by_row(name: str, log_density: Any, observed: FloatArray, point
             f"In {name}, one observation's distribution depends on the other rows, or on their "
             "number. Work out such quantities in NumPy first, with an entry for each observation."
         )
-
-
-def _unpinned(
-    log_density: Any, observed: FloatArray, declared: list[Parameter], starts: list[Point]
-) -> set[str]:
-    """Those that can move and change no term, as a non-centred effect can with its scale."""
-    places = np.arange(len(observed))
-    places = places if isinstance(log_density, ItemFormula) else places[:: len(places) // 2000 + 1]
-    entries = [(p, at) for p in declared for at in np.ndindex(p.linked_shape)]
-    unpinned: set[str] = set()
-    for point in starts[1 : 1 + 2 * N_STARTS : 4]:
-        slopes = []
-        for parameter, at in entries:
-            link, step = parameter.domain.link, np.zeros(parameter.linked_shape)
-            step[at] = 1e-5
-            moved = (link.backward(link.forward(point[parameter.name]) + s) for s in (step, -step))
-            up, down = (
-                _terms(log_density, observed, point | {parameter.name: x}, places) for x in moved
-            )
-            with np.errstate(invalid="ignore"):
-                slopes.append(up - down)
-        jacobian = np.array(slopes)
-        if not np.isfinite(jacobian).all():
-            continue
-        jacobian /= np.maximum(np.linalg.norm(jacobian, axis=1, keepdims=True), 1e-300)
-        sizes, directions = np.linalg.eigh(jacobian @ jacobian.T)
-        is_loose = np.linalg.norm(directions[:, sizes < 1e-12 * len(sizes)], axis=1) > 1e-3
-        loose = {p for (p, _), flag in zip(entries, is_loose, strict=True) if flag}
-        if not loose:
-            return set()
-        unpinned = {p.name for p in [p for p in loose if p.shape] or loose}
-    return unpinned

@@ -56,11 +56,11 @@ def quantities(
     derived = {"mean": np.concatenate(means)}
     for probability in probabilities:
         quantile = exact_inverse(log_survival, np.full(len(values), 1 - probability), support)
-        derived[f"quantile[{probability:g}]"] = support.value_at(quantile)
+        derived[f"quantile[{probability:.15g}]"] = support.value_at(quantile)
     for length in lengths:
         width = support.bin_width
         edge = (np.floor(length / width + 1e-9) + 0.5) * width if width else length
-        derived[f"survival[{length:g}]"] = survival_at(np.array([edge]), values)[:, 0]
+        derived[f"survival[{length:.15g}]"] = survival_at(np.array([edge]), values)[:, 0]
     return derived
 
 
@@ -111,10 +111,13 @@ def derived_table(
 ) -> pd.DataFrame:
     """The average is the mixture of the posteriors, so it carries the doubt between models."""
     fits = {name: fit for name, fit in fits.items() if fit.is_fitted}
-    # Such a model has no row, and then no average that needs it has a value.
-    fits = {
-        name: fit for name, fit in fits.items() if not fit.model.lengths[0].varies_by_item
-    } or fits
+    # Any other model has no row, and then an average that needs it has no value.
+    with_one_law = {
+        name: fit
+        for name, fit in fits.items()
+        if fit.model.has_density and not fit.model.lengths[0].varies_by_item
+    }
+    fits = with_one_law or fits
     estimates = {
         name: quantities(fit.candidate, fit.values[None], quantiles, beyond)
         for name, fit in fits.items()

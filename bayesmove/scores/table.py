@@ -74,6 +74,12 @@ def model_table(fits: Mapping[str, Fit], observations: Observations) -> pd.DataF
     return pd.DataFrame(columns, pd.Index(names, name="model"))
 
 
+def by_aic_alone(table: pd.DataFrame) -> pd.DataFrame:
+    """For when likely winners have no LOO: weights among the rest would crown a worse model."""
+    relative = dict.fromkeys(("delta_loo", "se_delta_loo", "loo_weight", "waic_weight"), np.nan)
+    return table.assign(**relative).sort_values("aic", kind="stable")
+
+
 def finished(
     table: pd.DataFrame,
     fits: Mapping[str, Fit],
@@ -87,7 +93,7 @@ def finished(
             fit, fits[table.index[0]], observations
         )
     scored = [name for name, fit in fits.items() if fit.scores]
-    if scored:
+    if table["loo_weight"].count():
         pointwise = np.array([fits[name].pointwise.loo[count > 0] for name in scored])
         table.loc[scored, "stacking_weight"] = stacking_weights(pointwise, count[count > 0])
         table.loc[scored, "bootstrap_weight"] = bootstrap_weights(pointwise, count[count > 0], rng)

@@ -15,9 +15,8 @@ _MOST_NAMED = 3
 def remarks(fit: Fit, parameters: pd.DataFrame) -> list[str]:
     texts, observations = [], fit.candidate.observations
     if fit.failure:
-        texts.append(
-            f"{'no posterior' if fit.maximum and not fit.chains else 'failed'}: {fit.failure}."
-        )
+        lacking = "no checks of fit" if fit.chains else "no posterior" if fit.maximum else "failed"
+        texts.append(f"{lacking}: {fit.failure}.")
     if fit.why_no_aic and fit.chains:
         texts.append(f"no AIC: {fit.why_no_aic}. Its curves are drawn at the posterior's centre.")
     if fit.labelling.pivot is not None and not np.isnan(fit.labelling.pivot).all():

@@ -85,6 +85,12 @@ def test_a_failed_sampler_leaves_the_maximum_usable_and_no_false_winner(monkeypa
     assert (result.verdict.model, result.verdict.levy) == ("hmm", "undecided")
     assert len(result["hmm"].states()) == 300
     assert "states_hmm" in result.figures()
+    # The exponential is the only model with a LOO, and must not win by that.
+    assert result.table.index[0] == "hmm"
+    assert result.table[["loo_weight", "stacking_weight", "delta_loo"]].isna().all(axis=None)
+    medians = result.derived().loc["quantile[0.5]", "mle"]
+    assert medians["average"] == pytest.approx(medians["hmm"])
+    assert "LOO wt" not in str(result)
 
 
 def test_ctrl_c_keeps_what_had_finished(monkeypatch, run, tmp_path):

@@ -160,3 +160,45 @@ def test_a_cdf_that_is_not_the_densitys_fails_and_gives_no_score():
         )
     row = bm.compare(X, models=[bm.from_pymc("mine", model)], sampler="none").table.loc["mine"]
     assert (np.isnan(row.aic), "does not match the density" in row.failure) == (True, True)
+
+
+PARETO = 2 * (1 + np.random.default_rng(1).pareto(1.3, 200))
+
+
+def classical(model, data, rival, **options):
+    models = [bm.from_pymc("mine", model), rival]
+    return bm.compare(data, models=models, sampler="none", tail=False, **options)
+
+
+def test_a_cdf_that_overflows_far_away_puts_no_estimate_there():
+    with pm.Model() as model:
+        pm.Pareto("y", pm.HalfNormal("a", 3), 2, observed=PARETO)
+    row = classical(model, PARETO, "power_law", xmin=3).parameters.loc["mine", "a"]
+    assert row["mle"] == pytest.approx(1 / np.log(PARETO[PARETO > 3] / 3).mean(), rel=1e-4)
+    assert not row["on_boundary"]
+    # Its support now starts inside the table's.
+    row = classical(model, PARETO, "power_law", xmin=1).table.loc["mine"]
+    exact = stats.pareto(1 / np.log(PARETO / 2).mean(), scale=2).logpdf(PARETO).sum()
+    assert row["loglik"] == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("xmax", [20, None])
+def test_a_distribution_with_limits_of_its_own(xmax):
+    x = np.random.default_rng(0).lognormal(1, 0.8, 300)
+    x = x[(x > 1) & (x < 20)]
+    with pm.Model() as model:
+        uncut = pm.LogNormal.dist(pm.Normal("m", 0, 2), pm.HalfNormal("s", 3))
+        pm.Truncated("y", uncut, lower=1, upper=20, observed=x)
+    ours = bm.compare(x, models="lognormal", sampler="none", xmin=1, xmax=20).table["loglik"]
+    table = classical(model, x, "exponential", xmin=1, xmax=xmax).table
+    assert table.loc["mine", "loglik"] == pytest.approx(ours.item())
+
+
+def test_a_parameter_that_the_bounds_cut_off_leaves_no_aic():
+    with pm.Model() as model:
+        pm.Pareto("y", pm.HalfNormal("a", 3), pm.Uniform("m", 0.5, 2), observed=PARETO)
+    result = bm.compare(PARETO, models=[bm.from_pymc("mine", model), "power_law"], xmin=3)
+    row, loo = result.table.loc["mine"], result.table["elpd_loo"]
+    assert loo["mine"] == pytest.approx(loo["power_law"], abs=0.3)
+    assert np.isnan(row["aic"])
+    assert "do not fix m" in row["why_no_aic"]
