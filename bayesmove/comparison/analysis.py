@@ -40,13 +40,16 @@ class ModelTable:
         return next(iter(self.listed.values())).candidate.observations
 
     @cached_property
+    def _scores(self) -> pd.DataFrame:
+        return model_table(self.listed, self.observations)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
-        table = model_table(self.listed, self.observations)
-        return by_aic_alone(table) if rank(table, self.listed).criterion == "AIC" else table
+        return by_aic_alone(self._scores) if self.ranking.criterion == "AIC" else self._scores
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank(self.table, self.listed)
+        return rank(self._scores, self.listed)
 
     @property
     def fits(self) -> dict[str, Fit]:

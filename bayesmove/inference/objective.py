@@ -58,6 +58,15 @@ class Objective:
             moved[index] = np.log(expit(linked))
         return np.clip(moved, *self.box.T)
 
+    def box_holding(self, coordinates: FloatArray, is_held: BoolArray) -> FloatArray:
+        """A box in which some of the reported numbers cannot leave these coordinates."""
+        is_fixed = is_held.copy()
+        for index in np.flatnonzero(is_held):
+            # Shares are relative, so a held one would grow again if all the others sank.
+            if (others := self._other_shares.get(int(index))) is not None:
+                is_fixed[others[coordinates[others].argmax()]] = True
+        return np.where(is_fixed[:, None], coordinates[:, None], self.box)
+
     @cached_property
     def _other_shares(self) -> dict[int, IntArray]:
         """For each share, the places of the rest that sum to one with it."""

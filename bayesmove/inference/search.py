@@ -139,7 +139,7 @@ def _best_without_a_state(objective: Objective, best: FloatArray) -> float:
         start = objective.to_coordinates(values)
         # The probabilities that were set to zero are held there.
         is_held = (values == 0) & (start == objective.box[:, 0])
-        box = np.where(is_held[:, None], start[:, None], objective.box)
+        box = objective.box_holding(start, is_held)
         logliks.append(optimise(objective, start, box, tolerance=1e-7)[1])
     return max(logliks)
 

@@ -148,7 +148,7 @@ class Study(Results):
             + (f", of which {len(self._picks):,} are done." if len(self._picks) < total else ".")
         )
         has_truth = self.cells["truth"].isin(self._models)
-        is_contest = (self._picks["loo"] != NOT_COMPARED).any()
+        is_contest = not self._picks["loo"].isin([NOT_COMPARED, FAILED]).all()
         if is_contest and (has_truth.any() or self.plan["checks"]):
             yield (
                 "Percentages of replicates ± Monte Carlo error: in which each criterion picks the "
@@ -184,7 +184,9 @@ class Study(Results):
         for name, of_generator in self.cells.loc[columns[0]["cell"]].groupby(
             "generator", sort=False
         ):
-            is_compared = (picked.loc[of_generator.index, "loo"] != NOT_COMPARED).any()
+            is_compared = (
+                not picked.loc[of_generator.index, "loo"].isin([NOT_COMPARED, FAILED]).all()
+            )
             rows.append([name])
             for number, cell in of_generator.iterrows():
                 texts = [

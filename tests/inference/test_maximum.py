@@ -174,3 +174,15 @@ def test_a_limit_at_a_boundary_does_not_narrow_the_other_intervals(shared):
             start = objective.moved(best, index, linked)
             highest = -minimize(penalised, start, jac=True, method="BFGS").fun
             assert maximum.loglik - highest == pytest.approx(1.9207, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "simpler"), [("mixture", "exponential"), ("mixture3", "mixture")]
+)
+def test_a_component_that_is_needed_is_not_taken_for_spare(model, simpler):
+    rng = np.random.default_rng(0)
+    means = rng.choice([1, 400, 20], 1000, p=[0.9, 0.04, 0.06])
+    values = bm.Values(rng.exponential(means))
+    richer, reduced = (maximise(prepared(name, values)) for name in (model, simpler))
+    # A weight can only come close to zero, so some outliers are still explained.
+    assert 0.5 < richer.spare_drop / (richer.loglik - reduced.loglik) < 1.001
