@@ -20,7 +20,8 @@ from numba.core.compiler import Compiler
 from numba.extending import is_jitted
 
 _OWN_SOURCE = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-# Known by name only: their insides are not ours to edit.
+# Known by name only: their insides are not ours to edit. So kernels take `types` from numba.core,
+# since what `numba.types` names depends on the order of imports.
 _LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy", "scipy"}
 
 

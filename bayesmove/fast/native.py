@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import carray, types
+from numba import carray
+from numba.core import types
 from numba.extending import intrinsic
 
 from bayesmove.arrays import BoolArray, FloatArray

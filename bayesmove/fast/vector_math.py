@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from bayesmove.fast.jit import kernel
