@@ -68,11 +68,9 @@ def animal_effects(observations: Observations) -> AnimalEffects | None:
 def _kruskal_wallis(values: FloatArray, count: FloatArray, animal: IntArray) -> float:
     """SciPy's takes no counts."""
     known = np.isfinite(values)
-    count, animal, which = (
-        count[known],
-        animal[known],
-        np.unique(values[known], return_inverse=True)[1],
-    )
+    count = count[known]
+    animal = animal[known]
+    which = np.unique(values[known], return_inverse=True)[1]
     tied = np.bincount(which, count)
     rank = (np.cumsum(tied) - (tied + count.sum()) / 2)[which]
     sizes, totals = np.bincount(animal, count), np.bincount(animal, count * rank)

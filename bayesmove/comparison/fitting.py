@@ -52,10 +52,7 @@ def with_maximum(fit: Fit, settings: Settings, report: Report) -> Fit:
     fitting(0)
     profile = settings.profiled is None or fit.model.pooled.name in settings.profiled
     try:
-        maximum = maximise(fit.candidate, profile=profile, report=fitting)
-        point = fit.layout.as_point(maximum.values)
-        fit.model.lengths[0].require_pinned(point, fit.candidate.observations)
-        return replace(fit, maximum=maximum)
+        return replace(fit, maximum=maximise(fit.candidate, profile=profile, report=fitting))
     except NoMaximumError as error:
         failure = f"{error}, and the sampler is none" if settings.sampler == "none" else None
         return replace(fit, why_no_aic=str(error), failure=failure)

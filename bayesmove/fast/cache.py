@@ -5,7 +5,6 @@ process. The same cache is keyed here on what the graph is made from.
 """
 
 import hashlib
-import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -36,7 +35,7 @@ def _compile(key: str | None, get_function: Callable[[], Callable[..., Any]]) ->
     class OnDemand(Sealed):
         # numba comes here only if the code is not on disk, and is then given the real function.
         def compile_extra(self, func: Callable[..., Any]) -> Any:
-            return super().compile_extra(_taking_a_tuple(get_function()))
+            return super().compile_extra(_unwrapped(get_function()))
 
     lock: AbstractContextManager[Any] = nullcontext()
     digest = None
@@ -44,18 +43,16 @@ def _compile(key: str | None, get_function: Callable[[], Callable[..., Any]]) ->
         digest = hashlib.sha256(repr((key, config.numba__fastmath)).encode()).hexdigest()
         # Workers start together: one compiles, and the rest load its code.
         lock = FileLock(Path(config.base_compiledir) / "bayesmove" / f"{digest}.lock")
-    stand_in = compile_numba_function_src(
-        "def density(*args): pass", "density", {"__name__": __name__}, cache_key=digest
-    )
+    source = "def density(arguments, data): pass"
+    names = {"__name__": __name__}
+    stand_in = compile_numba_function_src(source, "density", names, cache_key=digest)
     density = numba_njit(stand_in, final_function=True, cache=bool(digest), pipeline_class=OnDemand)
     with lock:
         density.compile(ARGUMENTS)
     return density
 
 
-def _taking_a_tuple(function: Callable[..., Any]) -> Callable[..., Any]:
-    """PyTensor's functions take *args only if it can cache them."""
-    if inspect.getfullargspec(function).varargs:
-        return function
-    inner = numba_njit(function)
-    return lambda *args: inner(*args)
+def _unwrapped(function: Callable[..., Any]) -> Callable[..., Any]:
+    """PyTensor wraps a function that it can cache, and the wrapper would compile it all again."""
+    inner = function.__globals__.get("jitable_func")
+    return function if inner is None else inner.py_func

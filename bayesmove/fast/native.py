@@ -22,8 +22,7 @@ from bayesmove.fast.jit import callback, exact_kernel
 
 N_FLAGS = 3
 _VECTOR = types.float64[::1]
-# PyTensor's compiled functions take *args, which numba sees as one tuple.
-ARGUMENTS = (types.StarArgTuple((_VECTOR, _VECTOR)),)
+ARGUMENTS = (_VECTOR, _VECTOR)
 _RESULT = types.UniTuple(_VECTOR, 1)
 _POINTER = types.CPointer(types.float64)
 # What nutpie takes for a divergence.
@@ -46,7 +45,7 @@ def program(address: int, parts: Sequence[tuple[int, FloatArray]]) -> FloatArray
 
 
 @intrinsic
-def _call(typing: Any, address: Any, inputs: Any) -> Any:
+def _call(typing: Any, address: Any, arguments: Any, data: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convention = context.call_conv
         pointer = convention.get_function_type(_RESULT, ARGUMENTS).as_pointer()
@@ -56,18 +55,18 @@ def _call(typing: Any, address: Any, inputs: Any) -> Any:
             convention.return_status_propagate(builder, status)
         return result
 
-    return _RESULT(types.int64, types.Tuple((_VECTOR, _VECTOR))), generate
+    return _RESULT(types.int64, *ARGUMENTS), generate
 
 
 @exact_kernel
 def run(program: FloatArray, arguments: FloatArray) -> FloatArray:
     """The first part, whose sign is positive, gives the values."""
     address, end = int(program[0]), 3 + int(program[2])
-    total = _call(address, (arguments, program[3:end]))[0]
+    total = _call(address, arguments, program[3:end])[0]
     while end < len(program):
         sign, start = program[end], end + 2
         end = start + int(program[end + 1])
-        results = _call(address, (arguments, program[start:end]))[0]
+        results = _call(address, arguments, program[start:end])[0]
         for i in range(1 + len(arguments) - N_FLAGS):
             total[i] += sign * results[i]
     return total

@@ -1,12 +1,14 @@
 """Kernels and Python code as PyTensor operations."""
 
 import warnings
-import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from numba import carray
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op, Variable
 from pytensor.link.numba.dispatch import basic as dispatch
@@ -125,28 +127,32 @@ def pack(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate(pieces)
 
 
+@intrinsic
+def _pointer_into(typing: Any, block: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(block)(context, builder, values[0]).data
+        return builder.bitcast(builder.gep(data, values[1:]), cgutils.voidptr_t)
+
+    return types.voidptr(block, types.intp), generate
+
+
 @dispatch.register_funcify_default_op_cache_key(Unpack)
 def _compile_unpack(op: Unpack, node: Apply, **_: Any) -> tuple[Callable[..., Any], int]:
+    """Arrays made from pointers compile several times as fast as reshaped slices."""
     n_sizes = sum(kind.ndim for kind in op.types)
     lines, place = ["def unpack(block):", f"at = {n_sizes}"], 0
     for i, kind in enumerate(op.types):
-        sizes = [f"int(block[{place + axis}])" for axis in range(kind.ndim)]
+        shape = "".join(f"int(block[{place + axis}]), " for axis in range(kind.ndim))
         place, dtype = place + kind.ndim, np.dtype(kind.dtype)
-        cast = (
-            ""
-            if dtype.name == "float64"
-            else f".view(np.{dtype.type.__name__.replace('bool', 'bool_')})[:size]"
-        )
-        shape = "" if kind.ndim == 1 else f".reshape(({''.join(size + ', ' for size in sizes)}))"
+        name = dtype.name.replace("bool", "bool_")
         lines += [
-            f"size = {' * '.join(sizes) or 1}",
-            f"end = at + (size * {dtype.itemsize} + 7) // 8",
-            f"x{i}, at = block[at:end]{cast}{shape}, end",
+            f"x{i} = carray(pointer(block, at), ({shape}), np.{name})",
+            f"at += (x{i}.size * {dtype.itemsize} + 7) // 8",
         ]
     lines.append("return " + ", ".join(f"x{i}" for i in range(len(op.types))))
-    source = "\n    ".join(lines)
-    function = dispatch.compile_numba_function_src(source, "unpack", {"np": np})
-    return dispatch.numba_njit(function), zlib.crc32(source.encode())
+    names = {"np": np, "carray": carray, "pointer": _pointer_into}
+    function = dispatch.compile_numba_function_src("\n    ".join(lines), "unpack", names)
+    return dispatch.numba_njit(function), int(fingerprint(function), 16)
 
 
 class InPython(Op):

@@ -88,18 +88,15 @@ class Posterior:
 
     def _run(self, positions: FloatArray, with_gradients: bool) -> FloatArray:
         arguments = np.tile(self.template, (len(positions), 1))
-        arguments[:, N_FLAGS - 1], arguments[:, N_FLAGS : N_FLAGS + self.size] = (
-            with_gradients,
-            positions,
-        )
+        arguments[:, N_FLAGS - 1] = with_gradients
+        arguments[:, N_FLAGS : N_FLAGS + self.size] = positions
         return self.program.run_many(arguments)
 
     def at_each(self, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The log density at each row of positions, -inf where it is undefined, and the values."""
         results = self._run(positions, with_gradients=False)
-        return np.where(results[:, 0] < np.inf, results[:, 0], -np.inf), results[
-            :, -self.n_values :
-        ]
+        log_densities = np.where(results[:, 0] < np.inf, results[:, 0], -np.inf)
+        return log_densities, results[:, -self.n_values :]
 
     def with_gradients(self, positions: FloatArray) -> tuple[FloatArray, FloatArray]:
         results = self._run(positions, with_gradients=True)[:, : 1 + self.size]

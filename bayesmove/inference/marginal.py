@@ -71,10 +71,8 @@ def maximise_marginal(problem: Problem) -> Maximum:
             f"more than {max(_NODES)} parameters"
         )
     population = population_of(problem)
-    groups, (coarse, fine) = (
-        population.groups.values(),
-        (Rule.hermite(n, size) for n in _NODES[size]),
-    )
+    groups = population.groups.values()
+    (coarse, fine) = (Rule.hermite(n, size) for n in _NODES[size])
 
     def density(point: FloatArray, rule: Rule = coarse) -> tuple[float, FloatArray]:
         mean, spread = point.reshape(2, 1, size)

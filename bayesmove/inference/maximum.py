@@ -25,7 +25,9 @@ def maximise(
     maximum = (
         _by_group(problem, profile, report) if problem.groups else search(problem, profile=profile)
     )
-    chunks = list(problem.terms(as_draws(problem.layout.as_point(maximum.values))))
+    point = problem.layout.as_point(maximum.values)
+    problem.require_pinned(point)
+    chunks = list(problem.terms(as_draws(point)))
     terms = np.concatenate([chunk.joint[0] for chunk in chunks])
     lengths = np.concatenate([chunk.lengths[0] for chunk in chunks])
     # The one came from machine code and the other from the graph itself.

@@ -43,10 +43,8 @@ class Sampler:
             return self.from_afar(Posterior(problem))
         if problem.groups:
             return self._by_group(problem, maximum)
-        density, labelling = (
-            posterior_of(problem, maximum),
-            Labelling(problem.layout, maximum.pivot),
-        )
+        density = posterior_of(problem, maximum)
+        labelling = Labelling(problem.layout, maximum.pivot)
         return self.near(density, maximum.peaks, labelling, is_spare(problem, maximum))
 
     def near(

@@ -175,12 +175,10 @@ def chain_likelihood(
     n, n_steps = log_emissions.shape
     # One block, which the allocator can hand back call after call.
     space = np.empty((3 * n + 1, n_steps))
-    emissions, forecasts, futures, offsets = (
-        space[:n],
-        space[n : 2 * n],
-        space[2 * n : 3 * n],
-        space[3 * n],
-    )
+    emissions = space[:n]
+    forecasts = space[n : 2 * n]
+    futures = space[2 * n : 3 * n]
+    offsets = space[3 * n]
     scale_emissions(states, log_emissions, emissions, offsets)
     loglik = _forward(states, emissions, transition, start, starts_segment, start.copy(), forecasts)
     loglik += _sum(offsets)

@@ -243,11 +243,9 @@ class PymcLaw(CustomLaw):
         """log P(X > edge) from the density, but for what lies far past the last edge."""
         if self.parts.is_discrete:
             values = np.arange(edges[0] + 0.5, min(edges[-1], edges[0] + 1e6) + 1000)
-            pieces, far, places = (
-                at(self.log_kernel, values, 0.0),
-                values[-1] + 0.5,
-                np.searchsorted(values, edges),
-            )
+            pieces = at(self.log_kernel, values, 0.0)
+            far = values[-1] + 0.5
+            places = np.searchsorted(values, edges)
         else:
             logs = np.log(np.append(edges, edges[-1] * 2.0 ** np.arange(1, 12)))
             ends = _ends_of_support(lambda u: at(self.log_kernel, np.exp(u), 0.0) > -np.inf, logs)

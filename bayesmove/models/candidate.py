@@ -222,6 +222,10 @@ class Candidate(Problem):
             for state, law in enumerate(emissions.lengths) if run.observations.n else ():
                 law.verify(emissions.in_state(run_point, state), run.observations)
 
+    def require_pinned(self, maximum: Point) -> None:
+        for law in self.model.lengths:
+            law.require_pinned(maximum, self.observations)
+
     def require_enough(self) -> None:
         size = self.layout.n_free
         if self.observations.n < size + 2 or np.ptp(self.observations.excess) == 0:

@@ -38,10 +38,8 @@ class FittedHMM(BaseHMM):
     def _compute_log_likelihood(self, X: FloatArray) -> FloatArray:
         if X.shape[1] != self.n_features:
             raise InputError(f"X needs a column for each of {', '.join(self.streams)}.")
-        fitted, values = (
-            self.candidate.observations,
-            dict(zip(self.streams, X.T * 1.0, strict=True)),
-        )
+        fitted = self.candidate.observations
+        values = dict(zip(self.streams, X.T * 1.0, strict=True))
         lengths, support = values[LENGTH], fitted.support
         is_inside = (lengths > 0) & (lengths >= support.lower) & (lengths <= support.upper)
         at_zero = np.where((lengths == 0) & fitted.has_zero_mass, 0.0, np.nan)
@@ -50,10 +48,8 @@ class FittedHMM(BaseHMM):
         return evaluate(rows.likelihood.log_emissions, self.point, rows.data)[0].T
 
     def _generate_sample_from_state(self, state: int, random_state: Any) -> list[float]:
-        rng, like = (
-            np.random.default_rng(random_state.randint(2**31, size=4)),
-            self.candidate.observations,
-        )
+        rng = np.random.default_rng(random_state.randint(2**31, size=4))
+        like = self.candidate.observations
         drawn = self.candidate.likelihood.emissions.draw(self.point, np.array([state]), like, rng)
         return [values[0] for values in recorded(drawn, like, rng).values()]
 

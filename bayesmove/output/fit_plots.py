@@ -122,10 +122,8 @@ def plot_survival(findings: Findings, ax: Axes | None = None) -> Figure:
             values=support.left(tally.values), ended=tally.ended + tally.censored
         )
     is_shown = (tally.ended > 0) & (tally.values > 0)
-    values, observed = (
-        tally.values[is_shown],
-        Tally.of(findings.observations).survival()[:-1][is_shown],
-    )
+    values = tally.values[is_shown]
+    observed = Tally.of(findings.observations).survival()[:-1][is_shown]
     shown = _tail_first(len(values))
     ax.loglog(values[shown], observed[shown], "o", ms=3, c="0.35", mew=0, label="data", zorder=1)
     grid = np.geomspace(values[0], values[-1], 120)
@@ -234,10 +232,8 @@ def plot_checks(findings: Findings) -> Figure:
     )
     for ax, (check, rows) in zip(rest, by_check, strict=True):
         places = np.arange(len(rows))
-        observed, colours = (
-            rows["observed"].iloc[0],
-            np.array([_colour(findings, n) for n in rows["model"]]),
-        )
+        observed = rows["observed"].iloc[0]
+        colours = np.array([_colour(findings, n) for n in rows["model"]])
         # A heavy tail can predict lengths that would dwarf the rest of the panel.
         edge = max(observed * 1e3, 1)
         low, high = rows["low"].clip(upper=edge), rows["high"].clip(upper=edge)

@@ -132,6 +132,10 @@ class Problem(ABC):
         """Raise FitError if the density cannot be trusted at a fitted point."""
 
     @abstractmethod
+    def require_pinned(self, maximum: Point) -> None:
+        """Raise NoMaximumError if K would count a parameter that the scored rows cannot fix."""
+
+    @abstractmethod
     def require_enough(self) -> None:
         """Raise FitError if the rows are too few, or too alike, to estimate the parameters."""
 

@@ -114,10 +114,8 @@ def _value_column(table: Table, spoken_for: list[str | None]) -> str:
             "Name one with --column, or the separator with --sep."
         )
     if table.has_header:
-        problem, track = (
-            f"has numbers in {listed(free)}",
-            "--x, --y and --time (or --lon and --lat)",
-        )
+        problem = f"has numbers in {listed(free)}"
+        track = "--x, --y and --time (or --lon and --lat)"
     else:
         problem = f"has no header, so its {len(table.names)} columns must be named by number"
         track = "options such as " + ("--time 1 --x 2 --y 3" if len(free) > 2 else "--x 1 --y 2")

@@ -184,10 +184,8 @@ def _fit(fit: Fit) -> xr.Dataset:
         ("pointwise", by_row, ("score", "row")),
     ):
         if rows:
-            variables[name], coords[dims[0]] = (
-                (dims, np.array(list(rows.values()), float)),
-                list(rows),
-            )
+            variables[name] = (dims, np.array(list(rows.values()), float))
+            coords[dims[0]] = list(rows)
     return _dataset(variables, facts, coords)
 
 

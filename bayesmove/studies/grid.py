@@ -76,10 +76,8 @@ def data_identity(data: Tracks | Sample) -> str:
     """Changes with anything in the data that could change a result."""
     rest: tuple[Any, ...]
     if isinstance(data, Tracks):
-        frame, rest = (
-            data.fixes.drop(columns="row"),
-            (data.is_geographic, data.interval, data.turn_rule),
-        )
+        frame = data.fixes.drop(columns="row")
+        rest = (data.is_geographic, data.interval, data.turn_rule)
     else:
         frame = pd.DataFrame({"length": data.lengths, "animal": data.animals})
         rest = (

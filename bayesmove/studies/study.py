@@ -141,6 +141,12 @@ class Study(Results):
     def _picks(self) -> pd.DataFrame:
         return rates.picks(self.table)
 
+    @cached_property
+    def _is_compared(self) -> pd.DataFrame:
+        """By cell and criterion, whether any replicate had rival models to pick from."""
+        picked = self._picks[[*CRITERIA, "verdict"]]
+        return (~picked.isin([NOT_COMPARED, FAILED])).groupby("cell").any()
+
     def _blocks(self) -> Iterator[Block]:
         total = len(self.cells) * self.plan["replicates"]
         yield (
@@ -148,8 +154,7 @@ class Study(Results):
             + (f", of which {len(self._picks):,} are done." if len(self._picks) < total else ".")
         )
         has_truth = self.cells["truth"].isin(self._models)
-        is_contest = not self._picks["loo"].isin([NOT_COMPARED, FAILED]).all()
-        if is_contest and (has_truth.any() or self.plan["checks"]):
+        if self._is_compared.any(axis=None) and (has_truth.any() or self.plan["checks"]):
             yield (
                 "Percentages of replicates ± Monte Carlo error: in which each criterion picks the "
                 "true model, and in which the verdict supports a Lévy walk."
@@ -176,34 +181,23 @@ class Study(Results):
 
     def _picked_truth(self) -> Table:
         picked = self._picks.join(self.cells["truth"], on="cell")
-        columns = [
-            rates.rates(picked[k] == picked["truth"], [True]) for k in (*CRITERIA, "verdict")
-        ]
-        columns.append(rates.rates(picked["levy"], ["supported"]))
+        columns = {
+            kind: rates.rates(picked[kind] == picked["truth"], [True]) for kind in self._is_compared
+        }
+        columns["levy"] = rates.rates(picked["levy"], ["supported"])
+        has_truth = self.cells["truth"].isin(self._models)[self._is_compared.index]
+        is_shown = self._is_compared.mul(has_truth, axis=0).assign(levy=self.plan["checks"])
         axes, rows = [axis for axis in self._axes if axis != "generator"], []
-        for name, of_generator in self.cells.loc[columns[0]["cell"]].groupby(
-            "generator", sort=False
-        ):
-            is_compared = (
-                not picked.loc[of_generator.index, "loo"].isin([NOT_COMPARED, FAILED]).all()
-            )
+        for name, of_generator in self.cells.loc[is_shown.index].groupby("generator", sort=False):
             rows.append([name])
             for number, cell in of_generator.iterrows():
                 texts = [
-                    _percent(*c.set_index("cell").loc[number, ["rate", "mc_error"]])
-                    for c in columns
+                    _percent(*column.set_index("cell").loc[number, ["rate", "mc_error"]])
+                    if is_shown.at[number, kind]
+                    else "–"
+                    for kind, column in columns.items()
                 ]
-                rows.append(
-                    [
-                        "  " + ", ".join(shown(cell[axis]) for axis in axes),
-                        *(
-                            texts[:-1]
-                            if is_compared and cell["truth"] in self._models
-                            else ["–"] * 5
-                        ),
-                        texts[-1] if self.plan["checks"] else "–",
-                    ]
-                )
+                rows.append(["  " + ", ".join(shown(cell[axis]) for axis in axes), *texts])
         return Table([", ".join(axes), "AIC", "BIC", "WAIC", "LOO", "verdict", "Lévy"], rows)
 
     def _mean_weights(self) -> Table:

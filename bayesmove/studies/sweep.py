@@ -123,10 +123,8 @@ class Sweep(Results):
             self._where(verdicts["verdict"].map(lambda m: said.get(m, f"the verdict is {m}"))),
             self._where("a Lévy walk is " + verdicts["levy"][verdicts["levy"] != rates.FAILED]),
         ]
-        is_scored, is_named = (
-            ~verdicts["aic"].isin(_VOID) & ~verdicts["loo"].isin(_VOID),
-            verdicts["fits"].notna(),
-        )
+        is_scored = ~verdicts["aic"].isin(_VOID) & ~verdicts["loo"].isin(_VOID)
+        is_named = verdicts["fits"].notna()
         if is_named.any():
             sentences.append(
                 f"The chosen model fits in {verdicts['fits'].sum()} of {is_named.sum()}."

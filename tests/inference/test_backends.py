@@ -234,8 +234,8 @@ def test_every_model_has_the_same_key_in_another_process():
 
 def test_the_sampler_never_takes_an_exception_for_a_density():
     @numba.njit
-    def density(*inputs):
-        x = inputs[0][native.N_FLAGS]
+    def density(arguments, data):
+        x = arguments[native.N_FLAGS]
         if x > 1:
             raise ValueError
         return (np.array([-x * x / 2, -x]),)

@@ -29,6 +29,13 @@ def test_a_replicate_has_the_scores_and_verdict_of_compare():
     assert json.loads(study.to_json(), parse_constant=pytest.fail)["levy"]
 
 
+def test_a_criterion_that_compared_nothing_is_given_no_rate():
+    classical = bm.study(DESIGN | {"compare": QUICK | {"sampler": "none"}}, workers=1)
+    assert "100±0 100±0 – – 100±0" in " ".join(str(classical).split())
+    alone = bm.study(DESIGN | {"compare": QUICK | {"models": "power_law"}}, workers=1)
+    assert "picks the" not in str(alone)
+
+
 def test_bias_and_coverage_match_the_exponentials_exact_values():
     generator = {"model": "exponential", "rate": 2.0}
     options = QUICK | {"models": "exponential", "xmin": 0, "angles": "none"}

@@ -67,10 +67,8 @@ class Gamma(LengthLaw):
         decay = shape * top / mean
         first = pt.switch(left > 0, pt.log(above_zero(left) / top), -np.inf)
         last = np.inf if width is None else pt.log1p((left - top + width) / top)
-        start, end = (
-            pt.maximum(first, -_reach_down(shape, decay)),
-            pt.minimum(last, _reach_up(shape, decay)),
-        )
+        start = pt.maximum(first, -_reach_down(shape, decay))
+        end = pt.minimum(last, _reach_up(shape, decay))
         start, end = disconnected_grad(start), disconnected_grad(end)
         edges = pt.stack(
             pt.broadcast_arrays(pt.maximum(start, -_NEAR), 0.0, pt.maximum(end - 6, end / 2), end),
