@@ -22,8 +22,9 @@ from bayesmove.movement.threshold import (
     suggest_threshold,
 )
 from bayesmove.output.blocks import Block, Bullets, Table, as_html, as_text, significant
-from bayesmove.output.folder import write_folder
+from bayesmove.output.folder import DESCRIPTION, write_folder
 from bayesmove.output.strict_json import plain, to_json
+from bayesmove.reading.read import Sources, read_tracks
 from bayesmove.tracks.tracks import Tracks, spoken_duration
 
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class Description:
         files |= {
             f"{name}.png": rendered(figure, "png") for name, figure in self.figures(before).items()
         }
-        return write_folder(Path(folder), "description", files)
+        return write_folder(Path(folder), DESCRIPTION, files)
 
     def blocks(self, *, data_notes: bool = True) -> Iterator[Block]:
         yield Bullets(self.tracks.notes if data_notes else [])
@@ -190,18 +191,19 @@ class Description:
 
 
 def describe(
-    tracks: Tracks,
+    tracks: Tracks | Sources,
     *,
     speed: float | None = None,
     lags: Sequence[tuple[float, float]] | None = None,
     max_lag: float | None = None,
     overlap: bool = True,
-    motionless: Tracks | None = None,
+    motionless: Tracks | Sources | None = None,
     seed: int = 0,
 ) -> Description:
     """Summarise tracks before any model is fitted.
 
     Args:
+        tracks: Or a file or data frame, which is read with the defaults.
         speed: A threshold to check and draw, in place of the suggested one.
         lags: Ranges of lags for slopes, in units of time. By default 1–10 and 10–100 intervals.
         max_lag, overlap: See `msd`.
@@ -210,6 +212,7 @@ def describe(
     """
     if speed is not None and not 0 < speed < np.inf:
         raise InputError(f"speed is {speed!r}, but it must be a number above 0.")
+    tracks = _as_tracks(tracks)
     threshold = artefact = displacement = None
     slopes = []
     if tracks.interval is not None or lags or max_lag or speed:
@@ -230,10 +233,14 @@ def describe(
         threshold,
         speed,
         artefact,
-        None if motionless is None else noise_floor(motionless),
+        None if motionless is None else noise_floor(_as_tracks(motionless)),
         displacement,
         slopes,
     )
+
+
+def _as_tracks(given: Tracks | Sources) -> Tracks:
+    return given if isinstance(given, Tracks) else read_tracks(given)
 
 
 def _animal_table(tracks: Tracks) -> pd.DataFrame:

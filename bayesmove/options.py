@@ -11,8 +11,8 @@ ANGLES = ("fitted", "von_mises", "wrapped_cauchy", "uniform", "none")
 def option(default: Any, text: str, typed: type = str, **rule: Any) -> Any:
     """`typed` is what the command line reads.
 
-    A rule is `choices`; `least` for a whole number; `above_zero` or `from_zero` for any number;
-    or a `word` that may stand in place of the number.
+    A rule is `choices`; `least` and `most` for a whole number; `above_zero` or `from_zero`
+    for any number; or a `word` that may stand in place of the number.
     """
     return field(default=default, metadata={"text": text, "typed": typed, **rule})
 
@@ -46,6 +46,13 @@ class Options:
         float,
         from_zero=True,
     )
+    resolution: float | None = option(
+        None,
+        "The grid to which positions were rounded, in their own unit (degrees for longitude and "
+        "latitude); 0 for none. By default it is detected.",
+        float,
+        from_zero=True,
+    )
     angles: str = option(
         "fitted",
         "fitted (the default) gives every model von Mises turns centred on 0 or π; von_mises and "
@@ -61,7 +68,11 @@ class Options:
     zero_mass: bool = option(False, "Score lengths of zero, by a probability of their own.", bool)
     tail: bool = option(True, "Without xmin, compare the tail too (the default).", bool)
     bootstrap: int = option(
-        0, "Resamples that give the tail's cut-off an interval and a p-value.", int, least=0
+        0,
+        "Resamples that give the tail's cut-off an interval and a p-value.",
+        int,
+        least=0,
+        most=100_000,
     )
     priors: Any = option(
         None,
@@ -80,10 +91,11 @@ class Options:
     )
     draws: int | None = option(
         None,
-        "Posterior draws kept from each of four chains. By default 1,000, or 250 above 50,000 "
-        "steps or distinct values.",
+        "Posterior draws kept from each of four chains, from 250 to 25,000. By default 1,000, or "
+        "250 above 50,000 steps or distinct values.",
         int,
         least=250,
+        most=25_000,
     )
     max_refits: int = option(
         4, "The most observations to refit a model without, for a high Pareto k (4).", int, least=0
@@ -92,5 +104,9 @@ class Options:
         0, "The same seed gives the same result, on any number of cores.", int, least=0
     )
     cores: int | None = option(
-        None, "The most chains to run at once. By default one for each processor.", int, least=1
+        None,
+        "The most chains to run at once, up to 1,024. By default one for each processor.",
+        int,
+        least=1,
+        most=1024,
     )

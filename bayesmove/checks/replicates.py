@@ -7,7 +7,7 @@ import numpy as np
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.models.candidate import Candidate
 from bayesmove.models.distribution import Distribution
-from bayesmove.models.predictions import is_one_law, simulate, survival
+from bayesmove.models.predictions import blurred, is_one_law, simulate, survival
 from bayesmove.observations.empirical import as_recorded
 from bayesmove.observations.observations import Observations
 from bayesmove.observations.select import distinct
@@ -31,7 +31,7 @@ def replicate(
     drawn = simulate(candidate, point, rng)
     drawn[LENGTH], censored = as_recorded(drawn[LENGTH], real, rng)
     if real.starts_segment is not None:
-        return _as_steps(real, drawn, real.starts_segment)
+        return _as_steps(real, blurred(drawn, real, drawn[LENGTH], rng), real.starts_segment)
     # Lengths were drawn row by row, so each keeps its row's animal and item.
     rows = np.repeat(np.arange(len(real)), real.scored_count.astype(int))
     if candidate.model.lengths[0].varies_by_item:
@@ -56,7 +56,7 @@ def _as_steps(real: Observations, drawn: dict[str, FloatArray], starts: BoolArra
         # A zero hides the turns into and out of it: the replicate's own zeros, not the real ones.
         was_hidden = has_no_turn(real.is_zero, starts) & is_seen[LENGTH] & ~starts
         is_seen[ANGLE] = (is_seen[ANGLE] | was_hidden) & ~has_no_turn(drawn[LENGTH] == 0, starts)
-    return real.with_values({name: np.where(is_seen[name], drawn[name], np.nan) for name in drawn})
+    return real.with_steps({name: np.where(is_seen[name], drawn[name], np.nan) for name in drawn})
 
 
 def _histogram(candidate: Candidate, point: Point, rng: np.random.Generator) -> Observations | None:

@@ -44,7 +44,7 @@ class Ranks:
 def ranks(candidate: Candidate, point: Point) -> Ranks:
     observations = candidate.observations
     support, scored = observations.support, observations.has_length
-    values = np.where(scored, observations.length, support.xmin)
+    values = np.where(scored, observations.length, support.least)
     high = low = forecast_survival(candidate, support.left(values), point)
     if support.is_binned:
         right = np.minimum(support.right(values), support.upper)

@@ -111,10 +111,10 @@ def _held_out_kinds(text: str | None) -> list[str]:
 
 
 def _check_out(out: Path | None) -> None:
-    from bayesmove.output.folder import check_comparison_folder
+    from bayesmove.output.folder import REPORT, RESULT, check_out
 
     if out:
-        check_comparison_folder(out)
+        check_out(out, RESULT, REPORT)
 
 
 def _samples(
@@ -223,7 +223,11 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
 
     compared: dict[str, Sample] = {}
     entries, errors, is_stopped = [], {}, False
-    for number, (name, sample) in enumerate(samples.items(), 1):
+    # Numbered, since names can clash once they are made safe for a path.
+    folders = [out and out / f"{i}-{file_name(name)[:60]}" for i, name in enumerate(samples, 1)]
+    for folder in folders:
+        _check_out(folder)
+    for folder, (name, sample) in zip(folders, samples.items(), strict=True):
         try:
             if isinstance(sample, InputError):
                 raise sample
@@ -240,9 +244,8 @@ def _compare_groups(samples: dict[str, Any], out: Path | None, json: bool, **opt
         entries.append({"group": name} | result.to_dict())
         if not json:
             print(f"=== {name} ===\n\n{_text(result)}\n", flush=True)
-        if out:
-            # Numbered, since names can clash once they are made safe for a path.
-            result.export(out / f"{number}-{file_name(name)[:60]}")
+        if folder:
+            result.export(folder)
         if is_stopped := result.interrupted:
             break
     if not compared:

@@ -33,8 +33,11 @@ def describe(
     """Summarise a track: steps, speed against angle, MSD, RMSFD and the Rayleigh test."""
     import bayesmove as bm
     from bayesmove.output.blocks import as_text
+    from bayesmove.output.folder import DESCRIPTION, check_out
     from bayesmove.output.strict_json import to_json
 
+    if out:
+        check_out(out, DESCRIPTION)
     ranges = _ranges(lags) if lags else None
     before = bm.read_tracks(files, **reading.given())
     still = processing.apply(bm.read_tracks(motionless, **reading.given())) if motionless else None

@@ -12,7 +12,7 @@ from bayesmove.cli.describe import describe
 from bayesmove.cli.report import report
 from bayesmove.cli.simulate import simulate
 from bayesmove.cli.studies import recovery, study, sweep
-from bayesmove.errors import InputError
+from bayesmove.errors import InputError, printable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (demo, compare, describe, simulate, sweep, recovery, study, report):
@@ -44,5 +44,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="bayesmove", obj=sys.argv[1:] if arguments is None else arguments)
     except (InputError, OSError) as error:
-        print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        print("Error:", printable(str(error)), file=sys.stderr)
         raise SystemExit(2) from None

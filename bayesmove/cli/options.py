@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bayesmove.errors import InputError
+from bayesmove.errors import InputError, printable
 from bayesmove.options import Options
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def _in(panel: str) -> Callable[[str], Any]:
 _column, _file, _time, processing, _fit, _run = map(
     _in, ("Columns, by name or number", "File format", "Time", "Processing", "Fitting", "Running")
 )
+_fixes = _in("Doubtful fixes")
 
 
 @dataclass
@@ -40,12 +41,14 @@ class Reading:
 
     x: Annotated[str | None, _column("Planar x.")] = None
     y: Annotated[str | None, _column("Planar y.")] = None
+    z: Annotated[str | None, _column("A third coordinate; or none.")] = None
     lon: Annotated[str | None, _column("Longitude in degrees.")] = None
     lat: Annotated[str | None, _column("Latitude in degrees.")] = None
     length: Annotated[str | None, _column("Step length, in a table of steps.")] = None
     angle: Annotated[str | None, _column("Turning angle, in a table of steps.")] = None
     time: Annotated[str | None, _column("Timestamps, seconds or frames; or none.")] = None
     id: Annotated[str | None, _column("The animal; or none.")] = None
+    part: Annotated[str | None, _column("The part of the body to follow; or all.")] = None
     fps: Annotated[float | None, _time("Frames a second.")] = None
     date_order: Annotated[str | None, _time("dmy, mdy or ymd, if the dates leave it open.")] = None
     interval: Annotated[str | None, _time("The time step, such as 0.2 or 10min.")] = None
@@ -58,10 +61,26 @@ class Reading:
     pool: Annotated[
         bool, typer.Option("--pool", help="Mix steps of unequal durations.", rich_help_panel="Time")
     ] = False
+    max_speed: Annotated[
+        float | None, _fixes("Leave out fixes that need more, per unit of time.")
+    ] = None
+    min_likelihood: Annotated[float | None, _fixes("Of a pose tracker's points (0.6).")] = None
+    sensor: Annotated[str | None, _fixes("The kind of sensor to keep (GPS).")] = None
+    keep_all: Annotated[
+        bool,
+        typer.Option(
+            "--keep-all",
+            help="Keep flagged fixes, placeholders, spikes and interpolated fixes.",
+            rich_help_panel="Doubtful fixes",
+        ),
+    ] = False
     sep: Annotated[str | None, _file("The separator: a character, tab or space.")] = None
     decimal: Annotated[str | None, _file("The decimal mark: . or ,")] = None
-    encoding: Annotated[str | None, _file("If not UTF-8, such as cp1252.")] = None
+    encoding: Annotated[str | None, _file("If not Unicode or Western, such as cp1250.")] = None
     sheet: Annotated[str | None, _file("The sheet of a spreadsheet.")] = None
+    missing: Annotated[
+        list[str] | None, _file("The file's mark of a missing value. Repeatable.")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if v is not None and v is not False}
@@ -124,7 +143,9 @@ class Columns:
 
 @dataclass
 class Running:
-    workers: Annotated[int | None, _run("Processes to start (one a processor).")] = None
+    workers: Annotated[
+        int | None, _run("Processes to start: one a processor, and at most four.")
+    ] = None
     scheduler: Annotated[str | None, _run("A Dask scheduler's address, in their place.")] = None
 
 
@@ -162,4 +183,4 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def tell(notes: Iterable[str]) -> None:
     for note in notes:
-        print(note, file=sys.stderr)
+        print(printable(note), file=sys.stderr)

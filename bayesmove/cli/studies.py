@@ -66,10 +66,12 @@ def sweep(
 
 @with_groups
 def recovery(
-    folder: Annotated[Path, typer.Argument(help="A result written by compare --out.")],
+    source: Annotated[Path, typer.Argument(help="A result of compare --out, or a data file.")],
     running: Running,
     replicates: Annotated[int, typer.Option(help="Data sets for each model and size.")] = 20,
-    sizes: Annotated[str | None, typer.Option(help="Other numbers of lengths: 200,5000.")] = None,
+    sizes: Annotated[
+        str | None, typer.Option(help="Other numbers of lengths, up to 2 million: 200,5000.")
+    ] = None,
     seed: Seed = 0,
     out: Resumed = None,
     json: Json = False,
@@ -78,7 +80,7 @@ def recovery(
     import bayesmove as bm
 
     options = {"replicates": replicates, "sizes": _listed("--sizes", sizes, int), "seed": seed}
-    _run(partial(bm.recovery, bm.load(folder), **options), running, out, json)
+    _run(partial(bm.recovery, source, **options), running, out, json)
 
 
 @with_groups
@@ -105,6 +107,10 @@ def _listed(option: str, text: str | None, convert: Callable[[str], Any]) -> Any
 
 
 def _run(job: Callable[..., "Results"], running: Running, out: Path | None, json: bool) -> None:
+    from bayesmove.output.folder import STUDY, check_out
+
+    if out:
+        check_out(out, STUDY)
     try:
         result = job(out=out, progress=True, **vars(running))
     except KeyboardInterrupt:

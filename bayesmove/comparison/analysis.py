@@ -125,9 +125,8 @@ def analyse(
     if xmin == "auto" and settings.zero_mass:
         raise InputError("A mass at zero describes the whole range. Leave out xmin, or give 0.")
     too_few = _UNEQUAL if isinstance(sample, Values) and sample.edges else _TOO_FEW
-    within = partial(
-        select, sample, bin_width=settings.bin_width, angles=settings.angles, scale=settings.scale
-    )
+    kept = ("bin_width", "resolution", "angles", "scale")
+    within = partial(select, sample, **{name: getattr(settings, name) for name in kept})
     observations = within(xmin=settings.given_xmin, xmax=xmax, zero_mass=settings.zero_mass)
     cutoff = None
     if settings.searches_cutoff and not observations.support.edges:

@@ -188,6 +188,8 @@ class ModelFit:
                 f"These steps last {steps.interval:g}, and those that were fitted "
                 f"{fitted.interval:g}. Read the track at that interval, or subsample it."
             )
+        if steps.in_space != fitted.in_space:
+            raise InputError("Only one of the tracks is in space. Read both with the same --z.")
         if steps.turns_identified != fitted.turns_identified:
             raise InputError("Turns were identified in only one of the tracks. Process both alike.")
         observations = select_like(steps, self._observations)

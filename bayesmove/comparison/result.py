@@ -167,6 +167,7 @@ class Comparison(Findings):
                 "xmax": support.xmax,
                 "bin_width": support.bin_width,
                 "bin_edges": support.edges or None,
+                "resolution": observations.cell or None,
                 "n_zeros": observations.n_zeros,
                 "angles": observations.angles,
                 "scale": observations.scale,

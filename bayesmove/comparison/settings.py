@@ -1,6 +1,5 @@
 """The options of a comparison once they are checked, and what follows from them."""
 
-import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, fields, replace
@@ -9,23 +8,23 @@ from numbers import Real
 from typing import Any, Literal, cast
 
 import numpy as np
-import pandas as pd
 from dask.system import cpu_count
 from numpy.typing import ArrayLike
-from pymc.printing import str_for_dist
 
 from bayesmove.errors import InputError, require_whole
 from bayesmove.inference.sampling import Sampler
 from bayesmove.models.model import Model, Pooling
 from bayesmove.models.names import named_models
+from bayesmove.models.prior_text import distribution_text
 from bayesmove.models.priors import check_priors
 from bayesmove.observations.observations import Observations
 from bayesmove.options import POOLINGS, Options
+from bayesmove.reading.formats import Source, is_source
 from bayesmove.reading.read import read
 from bayesmove.tracks.samples import Steps, Values
 from bayesmove.tracks.tracks import Tracks
 
-type Input = ArrayLike | Values | Steps | Tracks
+type Input = ArrayLike | Source | Values | Steps | Tracks
 
 # Above these many rows, importance sampling is the default, and then fewer draws are.
 _MOST_ROWS_FOR_NUTS, _MOST_ROWS_FOR_ALL_DRAWS = 10_000, 50_000
@@ -98,7 +97,7 @@ class Settings(Options):
     def described(self) -> dict[str, Any]:
         """As plain values, which differ between any two settings that could give other results."""
         priors = {
-            f"{name}.{parameter}": str_for_dist(distribution)
+            f"{name}.{parameter}": distribution_text(distribution)
             for name, by_parameter in (self.priors or {}).items()
             for parameter, distribution in by_parameter.items()
         }
@@ -130,7 +129,7 @@ def _check(option: Field[Any], value: Any) -> None:
     ):
         return
     if "least" in rule:
-        require_whole(name, value, rule["least"])
+        require_whole(name, value, rule["least"], rule.get("most"))
     if "choices" in rule and value not in rule["choices"]:
         raise InputError(f"{name} is {value!r}. Choose from {', '.join(rule['choices'])}.")
     if rule["typed"] is bool and value not in (True, False):
@@ -146,12 +145,12 @@ def _check(option: Field[Any], value: Any) -> None:
 
 
 def as_data(
-    data: Input,
+    data: Any,
     covariates: list[str],
     count: ArrayLike | None = None,
     censored: ArrayLike | None = None,
 ) -> Values | Steps | Tracks:
-    if isinstance(data, str | os.PathLike | pd.DataFrame):
+    if is_source(data):
         data = read(data, covariates=covariates or None)
     if not isinstance(data, Values | Steps | Tracks):
         return Values(data, count, censored)

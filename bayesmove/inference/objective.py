@@ -110,6 +110,7 @@ class Objective:
     def collapse(self, at_spike: BoolArray) -> FitError:
         """The error for a fit that has run to these ends of the box."""
         index = int(at_spike.any(axis=1).argmax())
-        label, domain = self.layout.labels[index], self.domains[index]
-        end = "infinity" if at_spike[index, 1] or domain.low < 0 else "zero"
-        return FitError(f"{label} runs to {end} because {domain.why_it_collapses}")
+        return FitError(
+            f"{self.layout.labels[index]} runs to {'infinity' if at_spike[index, 1] else 'zero'} "
+            "because values crowd at xmin or repeat: set a bin width, or leave xmin unset"
+        )

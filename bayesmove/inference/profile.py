@@ -43,7 +43,7 @@ class Profiler:
         limits = [self._limit(index, side) for side in (0, 1)]
         low, high = (
             end if limit is None else float(domain.entry_link.backward(np.array(limit)))
-            for limit, end in zip(limits, (domain.low, domain.high), strict=True)
+            for limit, end in zip(limits, domain.ends, strict=True)
         )
         return low, high
 

@@ -88,7 +88,7 @@ def search(problem: Problem, *, profile: bool = True) -> Maximum:
     problem.verify(layout.as_point(values))
     # An end that seems far higher than the maximum is one where a user's formula has overflowed.
     at_end = objective.free_to_reach(best, loglik, np.ones_like(objective.spikes), most_gain=1)
-    ends = np.array([(domain.low, domain.high) for domain in objective.domains])
+    ends = np.array([domain.ends for domain in objective.domains])
     # A number that can go to either end at no cost is unidentified, and has no end to show.
     estimates = np.where(at_end.sum(axis=1) == 1, np.where(at_end[:, 0], *ends.T), values)
     on_boundary = at_end.any(axis=1)

@@ -13,3 +13,4 @@ LENGTH_LAWS: dict[str, LengthLaw] = {module.LAW.name: module.LAW for module in _
 TURN_LAWS: dict[str, Law] = {law.name: law for law in (turns.VonMises(), turns.WrappedCauchy())}
 # What `Stream.law` may be.
 STREAM_LAWS = TURN_LAWS | {law.name: law for law in (turns.AheadOrBack(), turns.Uniform())}
+IN_SPACE = {law.name: law for law in (turns.AheadOrBackInSpace(), turns.UniformInSpace())}

@@ -41,6 +41,7 @@ class StreamData(NamedTuple):
 
     A row that is not scored holds `harmless`, a value whose density is finite, and a 0 in
     `is_scored` cancels its term. `item` is each row's index in the sample as it was given.
+    `cells` has a row of left edges and one of right edges.
     """
 
     values: Tensor
@@ -49,11 +50,13 @@ class StreamData(NamedTuple):
     censored_rows: Tensor | None
     bounds: Bounds | None
     item: Tensor
+    cells: Tensor | None
+    errors: Tensor | None
 
     @classmethod
     def of(cls, stream: Stream, item: np.ndarray) -> "StreamData":
         support = stream.support
-        harmless = (support.xmin or min(1.0, support.upper / 2)) if support else 0.0
+        harmless = (support.least or min(1.0, support.upper / 2)) if support else 0.0
         values = np.where(stream.is_scored, stream.values, harmless)
         bounds = Bounds.of(support) if support else None
         if support and bounds and support.edges:
@@ -61,7 +64,9 @@ class StreamData(NamedTuple):
             bounds = bounds._replace(width=support.right(values) - support.left(values))
         censored_rows = None if stream.censored is None else np.flatnonzero(stream.censored)
         is_scored = stream.is_scored.astype(float)
-        return cls(values, is_scored, np.array(harmless, float), censored_rows, bounds, item)
+        cells = np.array(support.cells).T.copy() if support and support.cells else None
+        ordinary = values, is_scored, np.array(harmless, float), censored_rows, bounds, item
+        return cls(*ordinary, cells, stream.errors)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from bayesmove.arrays import FloatArray
 from bayesmove.laws.inverse import tabulated_inverse
@@ -91,7 +92,7 @@ class LengthLaw(Law):
         return {}
 
     def allows(self, support: Support) -> bool:
-        lower = support.lower
+        lower = min(support.lower, support.xmin)
         return {"any": True, "zero": lower >= 0, "positive": lower > 0}[self.lowest_bound]
 
     def log_density(self, x: Tensor, bounds: Bounds, point: Point) -> Tensor:
@@ -117,11 +118,25 @@ class LengthLaw(Law):
         bounds, rows = stream.bounds, stream.censored_rows
         assert bounds
         terms = self.log_density(stream.values, bounds, point | {ITEM: stream.item})
+        if stream.cells is not None:
+            terms = self._in_cells(terms, point | {ITEM: stream.item}, stream, bounds)
         if rows is not None:
             reached = bounds.left_edge(stream.values)[rows]
             survival = self.log_survival(reached, bounds, point | {ITEM: stream.item[rows]})
             terms = terms[..., rows].set(survival)
         return terms * stream.is_scored
+
+    def _in_cells(self, terms: Tensor, point: Point, stream: StreamData, bounds: Bounds) -> Tensor:
+        """A length in a cell scores the cell's probability over its width, like a density."""
+        assert stream.cells is not None
+        x, left, right = stream.values, stream.cells[0], stream.cells[1]
+        which = pt.maximum(pt.searchsorted(left, x, side="right") - 1, 0)
+        is_inside = (x >= left[which]) & (x < right[which])
+        if self.varies_by_item:
+            left, right = left[which], right[which]
+        logs = self.log_bin_integral(left, right - left, bounds.lower, point) - pt.log(right - left)
+        logs -= self._log_beyond(bounds.lower, bounds, point)
+        return pt.switch(is_inside, logs if self.varies_by_item else logs[..., which], terms)
 
     def survival(self, x: FloatArray, support: Support, point: Point) -> FloatArray:
         return np.exp(evaluate(self.log_survival, x, Bounds.of(support), point))

@@ -7,30 +7,35 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesmove.arrays import BoolArray, FloatArray
-from bayesmove.laws.formulas import log_bessel_i0
+from bayesmove.laws.formulas import log_bessel_i0, log_exprel
 from bayesmove.laws.guesses import mean_turn
 from bayesmove.laws.law import Law, StreamData
 from bayesmove.observations.observations import Observations
 from bayesmove.observations.streams import Stream
 from bayesmove.problem.domains import Signed
 from bayesmove.problem.parameters import Parameter, Prior
-from bayesmove.simulate.walks import turns
+from bayesmove.simulate.walks import turns, turns_in_space
 from bayesmove.symbolic import Point, Tensor
 
-_LOG_CIRCLE = np.log(2 * np.pi)
+_LOG_CIRCLE, _LOG_SPHERE = np.log(2 * np.pi), np.log(4 * np.pi)
+# The least variance of turns, in square radians. Exactly straight ones would otherwise be a spike.
+FINEST_TURN = 1e-5
+# Errors are rounded to these variances, so that rows share their normalisers.
+_LEAST_ERROR, _ERROR_RATIO = 1e-6, 1.6
+_ERRORS = _LEAST_ERROR * _ERROR_RATIO ** np.arange(33)
 
 
 class _Concentration(Signed):
-    why_it_collapses = (
-        "many turns are exactly straight or reversed, as on a grid of pixels: "
-        "subsample, or set angles to none"
-    )
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The likelihood is flat long before these, and no data could show more."""
+        return self.reach
 
 
 def _concentration(name: str) -> Parameter:
     maps = {"to_parameter": pt.sinh, "from_parameter": pt.arcsinh}
     prior = Prior.of(f"asinh({name})", pm.Normal, 0, 2.5, **maps)
-    return Parameter(name, _Concentration(collapses=(True, True), reach=(-1e8, 1e8)), prior)
+    return Parameter(name, _Concentration(), prior)
 
 
 _KAPPA, _AHEAD, _LEFT = map(_concentration, ("kappa", "ahead", "left"))
@@ -53,28 +58,75 @@ class Uniform(Law):
         return turns(0, n, rng)
 
 
+class UniformInSpace(Uniform):
+    def log_terms(self, point: Point, stream: StreamData) -> Tensor:
+        return -_LOG_SPHERE * stream.is_scored
+
+    def draw(self, point: Point, n: int, like: Stream, rng: np.random.Generator) -> FloatArray:
+        return turns_in_space(0, n, rng)
+
+
 class AheadOrBack(Law):
     """Density ∝ exp(kappa cos φ). Negative kappa centres turns on π."""
 
     name = "fitted"
     description = "von Mises distributions centred on 0 or π"
+    # Half the number of ways to stray from a heading.
+    _order = 0.5
+    _sharpest = 1 / FINEST_TURN
 
     def parameters(self, **_: bool) -> list[Parameter]:
         return [_KAPPA]
 
     def log_terms(self, point: Point, stream: StreamData) -> Tensor:
-        normaliser = log_bessel_i0(pt.abs(point["kappa"])) + _LOG_CIRCLE
-        return (point["kappa"] * pt.cos(stream.values) - normaliser) * stream.is_scored
+        kappa = point["kappa"] * self._share_seen(pt.abs(point["kappa"]), stream)
+        normaliser = _by_row(self._log_normaliser(pt.abs(kappa)), stream)
+        return (_by_row(kappa, stream) * pt.cos(stream.values) - normaliser) * stream.is_scored
+
+    def _log_normaliser(self, size: Tensor) -> Tensor:
+        return log_bessel_i0(size) + _LOG_CIRCLE
+
+    def _share_seen(self, size: Tensor, stream: StreamData) -> Tensor:
+        """How much of a concentration shows in the turns as recorded: for each error, if any."""
+        share = self._share_resolved(size)
+        return share if stream.errors is None else share * self._share_blurred(size * share)
+
+    def _share_resolved(self, size: Tensor) -> Tensor:
+        return (1 + (size / self._sharpest) ** 4) ** -0.25
+
+    def _share_blurred(self, size: Tensor) -> Tensor:
+        """An error multiplies the mean cosine, which is close to size × `slope` (Amos 1974)."""
+        order = self._order
+        slope = np.exp(-order * _ERRORS) / (order + pt.sqrt(size**2 + (order + 1) ** 2))
+        spread = 1 - (slope * size) ** 2
+        return slope * (order + pt.sqrt(order**2 + spread * (2 * order + 1))) / spread
 
     def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
         cosine = mean_turn(observations, rows).real
-        yield {"kappa": cosine * _banerjee(cosine)}
+        yield {"kappa": cosine * self._size_per_cosine(cosine)}
+
+    def _size_per_cosine(self, cosine: float) -> float:
+        """Banerjee's approximation, short of where the likelihood is too flat to climb."""
+        return min((2 * self._order + 1 - cosine**2) / (1 - cosine**2), self._sharpest)
 
     def draw(self, point: Point, n: int, like: Stream, rng: np.random.Generator) -> FloatArray:
-        return turns(point["kappa"], n, rng)
+        return turns(point["kappa"] * self._share_resolved(point["kappa"]), n, rng)
 
 
-class VonMises(Law):
+class AheadOrBackInSpace(AheadOrBack):
+    """The same on the sphere, per steradian. φ is the angle between two steps."""
+
+    description = "von Mises–Fisher distributions centred straight ahead or back"
+    _order = 1.0
+
+    def _log_normaliser(self, size: Tensor) -> Tensor:
+        return log_exprel(2 * size) - size + _LOG_SPHERE
+
+    def draw(self, point: Point, n: int, like: Stream, rng: np.random.Generator) -> FloatArray:
+        return turns_in_space(point["kappa"] * self._share_resolved(point["kappa"]), n, rng)
+
+
+class VonMises(AheadOrBack):
     """Density ∝ exp(ahead cos φ + left sin φ).
 
     A mean and a concentration would wrap at ±π, and lose the mean wherever turns are near uniform.
@@ -88,13 +140,16 @@ class VonMises(Law):
 
     def log_terms(self, point: Point, stream: StreamData) -> Tensor:
         ahead, left = point["ahead"], point["left"]
-        normaliser = log_bessel_i0(pt.sqrt(ahead**2 + left**2 + 1e-200)) + _LOG_CIRCLE
+        size = pt.sqrt(ahead**2 + left**2 + 1e-200)
+        share = self._share_seen(size, stream)
         along = ahead * pt.cos(stream.values) + left * pt.sin(stream.values)
-        return (along - normaliser) * stream.is_scored
+        normaliser = _by_row(self._log_normaliser(size * share), stream)
+        return (_by_row(share, stream) * along - normaliser) * stream.is_scored
 
     def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
         mean = mean_turn(observations, rows)
-        yield {"ahead": mean.real * _banerjee(abs(mean)), "left": mean.imag * _banerjee(abs(mean))}
+        vector = mean * self._size_per_cosine(abs(mean))
+        yield {"ahead": vector.real, "left": vector.imag}
 
     def draw(self, point: Point, n: int, like: Stream, rng: np.random.Generator) -> FloatArray:
         mean, kappa = self.derived(point).values()
@@ -102,7 +157,11 @@ class VonMises(Law):
 
     def derived(self, point: Point) -> Point:
         ahead, left = point["ahead"], point["left"]
-        return {"mean_turn": np.arctan2(left, ahead), "concentration": np.hypot(ahead, left)}
+        size = np.hypot(ahead, left)
+        return {
+            "mean_turn": np.arctan2(left, ahead),
+            "concentration": size * self._share_resolved(size),
+        }
 
 
 class WrappedCauchy(VonMises):
@@ -110,9 +169,12 @@ class WrappedCauchy(VonMises):
 
     name = "wrapped_cauchy"
     description = "wrapped Cauchy distributions with estimated means"
+    _sharpest = FINEST_TURN**-0.5
 
     def log_terms(self, point: Point, stream: StreamData) -> Tensor:
-        ahead, left = point["ahead"], point["left"]
+        size = pt.sqrt(point["ahead"] ** 2 + point["left"] ** 2 + 1e-100)
+        share = _by_row(self._share_seen(size, stream), stream)
+        ahead, left = share * point["ahead"], share * point["left"]
         cosine, sine = pt.cos(stream.values), pt.sin(stream.values)
         along, across = ahead * cosine + left * sine, left * cosine - ahead * sine
         # Near the mode the difference would cancel, so it is multiplied out there.
@@ -120,10 +182,12 @@ class WrappedCauchy(VonMises):
         reciprocal = pt.switch(along > 0, (1 + across**2) / total, total)
         return -pt.log(2 * np.pi * reciprocal) * stream.is_scored
 
-    def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
-        mean = mean_turn(observations, rows)
-        vector = 2 * mean / (1 - abs(mean) ** 2)
-        yield {"ahead": vector.real, "left": vector.imag}
+    def _share_blurred(self, size: Tensor) -> Tensor:
+        """The peak's width adds in quadrature to that of a Cauchy peak as high as the error's."""
+        return 1 / (size * pt.sinh(pt.sqrt(pt.arcsinh(1 / size) ** 2 + 2 / np.pi * _ERRORS)))
+
+    def _size_per_cosine(self, cosine: float) -> float:
+        return min(2 / (1 - cosine**2), self._sharpest)
 
     def draw(self, point: Point, n: int, like: Stream, rng: np.random.Generator) -> FloatArray:
         mean, rho = self.derived(point).values()
@@ -131,10 +195,12 @@ class WrappedCauchy(VonMises):
         return np.angle(np.exp(1j * (mean + shifts)))
 
     def derived(self, point: Point) -> Point:
-        size = np.hypot(point["ahead"], point["left"])
-        return super().derived(point) | {"concentration": size / (1 + np.hypot(1, size))}
+        mean, size = super().derived(point).values()
+        return {"mean_turn": mean, "concentration": size / (1 + np.hypot(1, size))}
 
 
-def _banerjee(length: float) -> float:
-    """The von Mises concentration over the mean resultant length, approximately."""
-    return (2 - length**2) / (1 - length**2)
+def _by_row(by_error: Tensor, stream: StreamData) -> Tensor:
+    if stream.errors is None:
+        return by_error
+    level = pt.round(pt.log(stream.errors / _LEAST_ERROR) / np.log(_ERROR_RATIO))
+    return by_error[..., pt.clip(level, 0, len(_ERRORS) - 1).astype("int64")]

@@ -10,7 +10,7 @@ import numpy as np
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.errors import FitError, InputError
 from bayesmove.kernels.mixing import log_mixed
-from bayesmove.laws.catalogue import STREAM_LAWS
+from bayesmove.laws.catalogue import IN_SPACE, STREAM_LAWS
 from bayesmove.laws.law import Law
 from bayesmove.laws.length import LengthLaw
 from bayesmove.models.data import Data
@@ -155,7 +155,7 @@ class Candidate(Problem):
     def spikes(self) -> BoolArray:
         domains, observations = self.layout.domains, self.observations
         spikes, support = np.array([domain.collapses for domain in domains]), observations.support
-        is_in_first_bin = observations.excess < support.right(support.xmin) - support.lower
+        is_in_first_bin = observations.excess < support.right(support.least) - support.lower
         if observations.count[observations.has_length][is_in_first_bin].sum() >= _CROWDED_BIN:
             spikes[[domain.unit != 0 for domain in domains]] = False
         return spikes
@@ -290,7 +290,14 @@ def _law_of(stream: str, model: Model, observations: Observations) -> Law:
     if stream == ANGLE:
         # Where the table's turns are uniform, a model with memory still fits its own.
         name = model.turns or ("fitted" if name == "uniform" and model.has_memory else name)
-    return STREAM_LAWS[name]
+    if not observations.sample.in_space:
+        return STREAM_LAWS[name]
+    if name not in IN_SPACE:
+        raise InputError(
+            f"{name} is a law of turns in a plane, and this track is in space. Leave it out, or "
+            "read the track with --z none."
+        )
+    return IN_SPACE[name]
 
 
 @lru_cache(256)

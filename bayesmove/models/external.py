@@ -11,7 +11,6 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
-from pymc.printing import str_for_dist
 from pytensor.compile import SharedVariable
 from pytensor.graph import ancestors, clone_replace, graph_inputs
 
@@ -24,6 +23,7 @@ from bayesmove.laws.length import ITEM
 from bayesmove.models.custom import as_names
 from bayesmove.models.model import Model
 from bayesmove.models.names import require_free_name
+from bayesmove.models.prior_text import distribution_text
 from bayesmove.models.priors import support_of
 from bayesmove.problem.domains import SHARES, Domain, Signed, domain_between
 from bayesmove.problem.parameters import Parameter, Prior
@@ -78,7 +78,7 @@ def from_pymc(
     )
     log_density, log_above = _formulas(name, given, inputs, len(observed), ordered)
     texts = {
-        rv.name: str_for_dist(rv, named_vars=set(model.named_vars.values()))
+        rv.name: f"{rv.name} ~ {distribution_text(rv, {*model.free_RVs, *model.deterministics})}"
         for rv in model.free_RVs
     }
     declared = [_declared(key, texts[key], *joint[key], drawn[key], priors) for key in joint]

@@ -44,7 +44,7 @@ class FittedHMM(BaseHMM):
         is_inside = (lengths > 0) & (lengths >= support.lower) & (lengths <= support.upper)
         at_zero = np.where((lengths == 0) & fitted.has_zero_mass, 0.0, np.nan)
         values[LENGTH] = np.where(is_inside, support.to_bins(lengths), at_zero)
-        rows = self.candidate.on(fitted.rows(np.zeros(len(X), np.int64)).with_values(values))
+        rows = self.candidate.on(fitted.rows(np.zeros(len(X), np.int64)).with_steps(values))
         return evaluate(rows.likelihood.log_emissions, self.point, rows.data)[0].T
 
     def _generate_sample_from_state(self, state: int, random_state: Any) -> list[float]:

@@ -11,8 +11,9 @@ from bayesmove.laws.length import ITEM
 from bayesmove.models.likelihood import given_positive
 from bayesmove.models.terms import AnimalEffect, covariates_of
 from bayesmove.observations.empirical import as_recorded
+from bayesmove.observations.grid import turn_errors, with_errors
 from bayesmove.observations.observations import Observations
-from bayesmove.observations.streams import LENGTH
+from bayesmove.observations.streams import ANGLE, LENGTH
 from bayesmove.problem.parameters import BY_ANIMAL
 from bayesmove.symbolic import Point, as_draws, evaluate, n_draws_in, points_in
 
@@ -54,9 +55,23 @@ def simulate(
 
 
 def recorded(
-    drawn: dict[str, FloatArray], like: Observations, rng: np.random.Generator
+    drawn: dict[str, FloatArray],
+    like: Observations,
+    rng: np.random.Generator,
+    given: FloatArray | None = None,
 ) -> dict[str, FloatArray]:
-    return drawn | {LENGTH: as_recorded(drawn[LENGTH], like, rng)[0]}
+    """Binned, censored and blurred as the data were. Turns may follow `given` lengths."""
+    lengths = as_recorded(drawn[LENGTH], like, rng)[0]
+    return blurred(drawn, like, lengths if given is None else given, rng) | {LENGTH: lengths}
+
+
+def blurred(
+    drawn: dict[str, FloatArray], like: Observations, lengths: FloatArray, rng: np.random.Generator
+) -> dict[str, FloatArray]:
+    if ANGLE not in drawn or like.streams[ANGLE].errors is None:
+        return drawn
+    errors = turn_errors(lengths, like.cell, like.support.lower)
+    return drawn | {ANGLE: with_errors(drawn[ANGLE], errors, like.sample.in_space, rng)}
 
 
 def with_new_animals(candidate: "Candidate", point: Point, rng: np.random.Generator) -> Point:
@@ -176,7 +191,5 @@ def one_step_ahead(
             both = emissions.draw(run_point, states[:, draw, rows].ravel(), like, rng)
             for stream, values in both.items():
                 drawn[stream][draw, rows] = values.reshape(2, -1)[int(stream != LENGTH)]
-    return {
-        stream: values.reshape(states.shape[1:])
-        for stream, values in recorded({k: v.ravel() for k, v in drawn.items()}, like, rng).items()
-    }
+    flat, real = {k: v.ravel() for k, v in drawn.items()}, np.tile(like.length, states.shape[1])
+    return {k: v.reshape(states.shape[1:]) for k, v in recorded(flat, like, rng, real).items()}

@@ -10,11 +10,11 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.distributions.transforms import _default_transform
-from pymc.printing import str_for_dist
 
 from bayesmove.errors import InputError
 from bayesmove.models.candidate import Candidate
 from bayesmove.models.model import Model
+from bayesmove.models.prior_text import distribution_text
 from bayesmove.problem.domains import Shares
 from bayesmove.problem.parameters import SPREAD, Parameter, Prior
 from bayesmove.symbolic import INTERPRETED, Tensor
@@ -102,7 +102,7 @@ def as_prior(model: str, parameter: Parameter, distribution: Any) -> Prior:
     domain, variable = parameter.domain, parameter.domain.scaled_name(parameter.name)
     low, high = (0, 1) if isinstance(domain, Shares) else support_of(distribution)
     return Prior(
-        f"{variable} ~ {str_for_dist(distribution).split('~')[-1].strip()}",
+        f"{variable} ~ {distribution_text(distribution)}",
         lambda shape: change_dist_size(distribution, shape[:-1] if distribution.ndim else shape),
         leaves_domain=low < domain.low or high > domain.high,
     )

@@ -11,7 +11,7 @@ import pandas as pd
 from bayesmove.arrays import FloatArray, IntArray
 from bayesmove.errors import InputError
 from bayesmove.movement.lagged import all_pairs, separate_pairs
-from bayesmove.tracks.geometry import cartesian
+from bayesmove.tracks.geometry import cartesian, position_of
 from bayesmove.tracks.samples import changes
 from bayesmove.tracks.tracks import MOST_FIXES, Tracks
 
@@ -87,7 +87,7 @@ def msd(tracks: Tracks, max_lag: float | None = None, *, overlap: bool = True) -
     """
     interval = tracks.regular_interval("Displacement statistics")
     fixes = tracks.located().fixes
-    position = cartesian(fixes["x"].to_numpy(), fixes["y"].to_numpy(), tracks.is_geographic)
+    position = cartesian(position_of(fixes), tracks.is_geographic)
     tick = fixes["tick"].to_numpy(copy=True)
     run_edges = np.append(np.flatnonzero(changes(fixes["run"])), len(fixes))
     spans = tick[run_edges[1:] - 1] - tick[run_edges[:-1]]

@@ -1,5 +1,6 @@
 """The Rayleigh test of uniform turning angles."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,10 @@ def rayleigh(data: Tracks | Steps) -> Rayleigh:
     p_value = min(
         float(np.exp(np.sqrt(1 + 4 * n + 4 * n**2 * (1 - abs(mean) ** 2)) - (1 + 2 * n))), 1.0
     )
+    if data.in_space:
+        # A turn has no side there, and its cosine is uniform if directions are.
+        mean = complex(mean.real)
+        p_value = math.erfc(abs(mean) * math.sqrt(1.5 * n))
     caveat = None
     if data.turns_identified:
         p_value = np.nan

@@ -114,7 +114,8 @@ def artefact_check(tracks: Tracks, speed: float, seed: int = 0) -> ArtefactCheck
     def walker(flight: float, scale: float = 1.0) -> Tracks:
         frame = simulate_walk("crw", _ARTIFICIAL_STEPS, mean=flight, kappa=0, speed=1, seed=seed)
         return read_tracks(
-            frame.assign(time=frame.time * interval, x=frame.x * scale, y=frame.y * scale)
+            frame.assign(time=frame.time * interval, x=frame.x * scale, y=frame.y * scale),
+            keep_all=True,
         )
 
     flights = np.geomspace(0.05, 50, 8)

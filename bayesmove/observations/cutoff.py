@@ -15,7 +15,7 @@ from bayesmove.arrays import FloatArray
 from bayesmove.errors import InputError
 from bayesmove.observations.empirical import Tally
 from bayesmove.observations.observations import CONDITIONED, Observations
-from bayesmove.observations.support import to_bins
+from bayesmove.observations.support import Support
 from bayesmove.simulate.lengths import power_law_lengths
 
 # A handful of values, or of bins, would fit any curve.
@@ -46,22 +46,23 @@ class Cutoff:
     p_value: float | None = None
 
 
-def search_cutoff(tally: Tally, bin_width: float, below: float = np.inf) -> Cutoff | None:
+def search_cutoff(tally: Tally, support: Support, below: float = np.inf) -> Cutoff | None:
     """The best cut-off under `below`, or None if the values are too few."""
-    is_seen = (tally.ended + tally.censored > 0) & (tally.values > bin_width / 2)
+    is_seen = (tally.ended + tally.censored > 0) & (support.left(tally.values) > 0)
     tally = Tally(*(column[is_seen] for column in tally))
     within = tally.ended * (tally.values <= below)
     ended_above, distinct_above = (np.cumsum(counts[::-1])[::-1] for counts in (within, within > 0))
     n_candidates = int(((ended_above > LEAST_VALUES) & (distinct_above >= LEAST_DISTINCT)).sum())
     if not n_candidates:
         return None
-    left = tally.values - bin_width / 2
-    logs, spans, reaching = np.log(left / left[0]), np.log1p(bin_width / left), tally.reaching
+    left, reaching = support.left(tally.values), tally.reaching
+    logs, spans = np.log(left / left[0]), np.log1p((support.right(tally.values) - left) / left)
     # Σ log(x / candidate) over the values above, built from gaps so that nothing cancels.
     excess = np.cumsum((np.diff(logs) * reaching[1:])[::-1])[::-1]
     slopes = _slopes(excess[:n_candidates], spans, tally.ended)
     best, distance = _closest(slopes, logs, spans, tally.survival())
-    return Cutoff(float(tally.values[best]), float(1 + slopes[best]), distance, int(reaching[best]))
+    xmin = tally.values[best] if support.bin_width else left[best]
+    return Cutoff(float(xmin), float(1 + slopes[best]), distance, int(reaching[best]))
 
 
 @_kernel
@@ -140,14 +141,14 @@ def cutoff_of(
     below: float = np.inf,
 ) -> Cutoff | None:
     """Search a whole range of lengths, and again on `bootstrap` data sets of each kind."""
-    tally, width = Tally.of(observations), observations.support.bin_width
-    if not width and (n_first := observations.left_out.get(CONDITIONED, 0)):
+    tally, support = Tally.of(observations), observations.support
+    if not support.is_binned and (n_first := observations.left_out.get(CONDITIONED, 0)):
         # The smallest value is not scored, but it is a candidate like any other.
-        first = (observations.support.xmin, n_first, 0)
+        first = (support.xmin, n_first, 0)
         tally = Tally(
             *(np.insert(column, 0, item) for column, item in zip(tally, first, strict=True))
         )
-    best = search_cutoff(tally, width, below)
+    best = search_cutoff(tally, support, below)
     if best is None or not bootstrap:
         return best
     n = int(tally.reaching[0])
@@ -159,9 +160,11 @@ def cutoff_of(
     for done in range(bootstrap):
         report(done / bootstrap)
         counts = rng.multinomial(n, shares).astype(float).reshape(2, -1)
-        resampled.append(search_cutoff(Tally(tally.values, *counts), width, below))
+        resampled.append(search_cutoff(Tally(tally.values, *counts), support, below))
         if not tally.censored.any():
-            synthetic.append(search_cutoff(_with_true_tail(tally, best, width, rng), width, below))
+            synthetic.append(
+                search_cutoff(_with_true_tail(tally, best, support, rng), support, below)
+            )
     estimates = [(fit.xmin, fit.mu) for fit in resampled if fit] or [(np.nan, np.nan)]
     low, high = np.quantile(estimates, [0.025, 0.975], axis=0, method="nearest").tolist()
     is_worse = [fit.ks_distance >= best.ks_distance for fit in synthetic if fit]
@@ -173,12 +176,11 @@ def cutoff_of(
     )
 
 
-def _with_true_tail(tally: Tally, fit: Cutoff, width: float, rng: np.random.Generator) -> Tally:
+def _with_true_tail(tally: Tally, fit: Cutoff, support: Support, rng: np.random.Generator) -> Tally:
     """The data below the cut-off resampled, and those above drawn from the fitted power law."""
     is_body, n = tally.values < fit.xmin, int(tally.ended.sum())
     counts = rng.multinomial(n, np.append(tally.ended[is_body], fit.n_tail) / n)
-    tail = power_law_lengths(1 - rng.random(counts[-1]), fit.mu, fit.xmin - width / 2)
-    tail = to_bins(tail, width) if width else tail
-    values, repeats = np.unique(tail, return_counts=True)
+    tail = power_law_lengths(1 - rng.random(counts[-1]), fit.mu, fit.xmin - support.bin_width / 2)
+    values, repeats = np.unique(support.to_bins(tail), return_counts=True)
     ended = np.concatenate([counts[:-1], repeats]).astype(np.float64)
     return Tally(np.concatenate([tally.values[is_body], values]), ended, np.zeros(len(ended)))

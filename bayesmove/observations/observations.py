@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
+from bayesmove.observations.grid import turn_errors
 from bayesmove.observations.streams import ANGLE, LENGTH, Stream
 from bayesmove.observations.support import Support
+from bayesmove.tracks.resolution import Cell
 from bayesmove.tracks.samples import Sample
 
 CONDITIONED = "equal to xmin, which was taken from the data"
@@ -51,6 +53,7 @@ class Observations:
         row_of: For each item of `sample`, its row, or -1.
         fate: For each item of `sample`, "scored" or why its length is not.
         left_out: Lengths that are not scored, by reason.
+        cell: That of the positions' grid, in units of length.
     """
 
     streams: dict[str, Stream]
@@ -64,6 +67,7 @@ class Observations:
     fate: pd.Categorical
     left_out: dict[str, int]
     notes: list[str]
+    cell: Cell = ()
 
     def __len__(self) -> int:
         return len(self.count)
@@ -82,6 +86,12 @@ class Observations:
     @property
     def has_zero_mass(self) -> bool:
         return self.streams[LENGTH].has_zero_mass
+
+    @property
+    def feels_grid(self) -> bool:
+        """Whether the grid is coarse enough to change the likelihood."""
+        is_blurred = any(stream.errors is not None for stream in self.streams.values())
+        return bool(self.cell and (self.support.cells or is_blurred))
 
     @cached_property
     def is_zero(self) -> BoolArray:
@@ -168,6 +178,15 @@ class Observations:
         """The same rows, with other values in some streams."""
         changed = {name: replace(self.streams[name], values=values[name]) for name in values}
         return replace(self, streams=self.streams | changed)
+
+    def with_steps(self, values: Mapping[str, FloatArray]) -> "Observations":
+        """The same for other steps, whose turns have the errors that their own lengths give."""
+        changed = self.with_values(values)
+        if ANGLE not in self.streams or self.streams[ANGLE].errors is None:
+            return changed
+        errors = turn_errors(values[LENGTH], self.cell, self.support.lower)
+        turns = replace(changed.streams[ANGLE], errors=errors)
+        return replace(changed, streams=changed.streams | {ANGLE: turns})
 
     def without(self, held_out: np.ndarray) -> "Observations":
         """The same rows, with so many observations of each no longer scored."""

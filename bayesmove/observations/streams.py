@@ -13,7 +13,7 @@ LENGTH, ANGLE = "length", "angle"
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """All but `values` is the kind of data, which any subset or replicate keeps.
+    """All but the arrays is the kind of data, which any subset or replicate keeps.
 
     Attributes:
         values: A number for each row; NaN where it is not scored.
@@ -21,6 +21,7 @@ class Stream:
         support: Its bounds and bins, if it has any.
         censored: True where the value is only a lower limit. None if no value can be.
         has_zero_mass: Whether a 0 is scored by a probability of its own.
+        errors: For turns on a grid, the variance that rounding adds to each.
     """
 
     values: FloatArray
@@ -28,6 +29,7 @@ class Stream:
     support: Support | None = None
     censored: BoolArray | None = None
     has_zero_mass: bool = False
+    errors: FloatArray | None = None
 
     @cached_property
     def is_scored(self) -> BoolArray:
@@ -35,4 +37,5 @@ class Stream:
 
     def rows(self, which: IntArray | slice) -> "Stream":
         censored = None if self.censored is None else self.censored[which]
-        return replace(self, values=self.values[which], censored=censored)
+        errors = None if self.errors is None else self.errors[which]
+        return replace(self, values=self.values[which], censored=censored, errors=errors)

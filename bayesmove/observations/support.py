@@ -23,27 +23,41 @@ class Support:
 
     Unequal bins have `edges` in its place. Their bounds are edges and their values are middles;
     whatever lies past the last edge is censored, in a bin as wide as the one before.
+
+    `cells` are bins among continuous values, where a grid or equal steps make those repeat.
+    `floor` is the length below which a grid records a zero.
     """
 
     xmin: float
     xmax: float | None = None
     bin_width: float = 0.0
     edges: tuple[float, ...] = field(default=(), repr=False)
+    cells: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    floor: float = field(default=0.0, repr=False)
 
     @property
     def is_binned(self) -> bool:
-        return bool(self.bin_width or self.edges)
+        return bool(self.bin_width or self.edges or self.cells)
 
     def left(self, x: Any) -> Any:
         """Where the bin of each value starts."""
+        if self.cells:
+            return self._end_of_cell(x, 0)
         return self._all_edges[self._bin(x)] if self.edges else x - self.bin_width / 2
 
     def right(self, x: Any) -> Any:
+        if self.cells:
+            return self._end_of_cell(x, 1)
         return self._all_edges[self._bin(x) + 1] if self.edges else x + self.bin_width / 2
+
+    def _end_of_cell(self, x: Any, side: int) -> Any:
+        ends = np.array(self.cells).T
+        ends = ends[:, np.maximum(np.searchsorted(ends[0], x, "right") - 1, 0)]
+        return np.where((ends[0] <= x) & (x < ends[1]), ends[side], x)[()]
 
     def to_bins(self, x: FloatArray) -> FloatArray:
         """The values that stand for lengths within the bounds."""
-        if self.edges:
+        if self.edges or self.cells:
             return (self.left(x) + self.right(x)) / 2
         return np.clip(to_bins(x, self.bin_width), self.xmin, self.xmax) if self.bin_width else x
 
@@ -51,7 +65,7 @@ class Support:
         """The smallest possible value whose bin reaches a quantile of the unbinned lengths."""
         if self.bin_width:
             quantile = np.ceil(quantile / self.bin_width - 0.5 - 1e-9) * self.bin_width + 0.0
-        return np.clip(quantile, self.xmin, np.inf if self.xmax is None else self.xmax)
+        return np.clip(quantile, self.least, np.inf if self.xmax is None else self.xmax)
 
     @cached_property
     def _all_edges(self) -> FloatArray:
@@ -64,7 +78,12 @@ class Support:
 
     @property
     def lower(self) -> float:
-        return self.xmin - self.bin_width / 2
+        return self.least - self.bin_width / 2
+
+    @property
+    def least(self) -> float:
+        """The smallest possible value."""
+        return max(self.xmin, self.floor)
 
     @property
     def upper(self) -> float:

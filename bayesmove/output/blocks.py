@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from bayesmove.errors import printable
+
 WIDTH = 80
 
 
@@ -47,13 +49,13 @@ def significant(value: float, digits: int = 3) -> str:
 
 def _text(block: Block) -> str:
     if isinstance(block, str):
-        return textwrap.fill(block, WIDTH, break_on_hyphens=False)
+        return textwrap.fill(printable(block), WIDTH, break_on_hyphens=False)
     if isinstance(block, Bullets):
         return "\n".join(
-            textwrap.fill(item, WIDTH, initial_indent="- ", subsequent_indent="  ")
+            textwrap.fill(printable(item), WIDTH, initial_indent="- ", subsequent_indent="  ")
             for item in block.items
         )
-    lines = [block.headings, *block.rows]
+    lines = [list(map(printable, line)) for line in (block.headings, *block.rows)]
     # A row of one cell is a subheading, and may run across the columns.
     full = [line for line in lines if len(line) > 1]
     widths = [max(map(len, column)) for column in zip(*full, strict=True)]

@@ -6,6 +6,8 @@ import warnings
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayesmove.errors import printable
+
 # Okabe and Ito's colours and then Tol's, which colour-blind readers can tell apart.
 COLOURS: tuple[str, ...] = (
     "#D55E00",
@@ -51,4 +53,4 @@ def rendered(figure: Figure, kind: str) -> bytes:
 
 def as_plain_text(name: object) -> str:
     """A user's name for a label, which Matplotlib would otherwise read as mathematics."""
-    return str(name).replace("$", r"\$")
+    return printable(str(name)).replace("$", r"\$")

@@ -117,7 +117,7 @@ def plot_survival(findings: Findings, ax: Axes | None = None) -> Figure:
     figure, ax = figure_and_axes(ax)
     tally, support = Tally.of(findings.observations), findings.observations.support
     half = support.bin_width / 2
-    if support.edges:
+    if support.edges or support.cells:
         tally = tally._replace(
             values=support.left(tally.values), ended=tally.ended + tally.censored
         )
@@ -137,13 +137,16 @@ def plot_survival(findings: Findings, ax: Axes | None = None) -> Figure:
 def plot_frequency(findings: Findings) -> Figure:
     """Data and fits alike are averaged over the same widening classes."""
     figure, ax = figure_and_axes(None)
-    tally, width = Tally.of(findings.observations), findings.observations.support.bin_width
+    support = findings.observations.support
+    tally, width = Tally.of(findings.observations), support.bin_width
     values = tally.values[tally.values > 0]
     n_classes = int(np.clip(np.sqrt(findings.observations.n), 5, 25))
     edges = np.geomspace(values[0], values[-1] + (width or values[-1] * 1e-9), n_classes + 1)
     if width:
         edges = (np.unique(np.round(edges / width)) - 0.5) * width
-    if unequal := findings.observations.support.edges:
+    if support.cells:
+        edges = np.unique([*support.left(edges), support.right(edges[-1])])
+    if unequal := support.edges:
         edges = np.array([edge for edge in unequal if edge > 0])
     middles = np.sqrt((edges[:-1] + width / 2) * (edges[1:] - width / 2))
     observed = -np.diff(tally.survival()[np.searchsorted(tally.values, edges)]) / np.diff(edges)

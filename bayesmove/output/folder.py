@@ -11,26 +11,50 @@ import pandas as pd
 
 from bayesmove.errors import InputError
 
-# The kinds of export that share a comparison's folder.
-RESULT, REPORT = "result", "report"
+# The kinds of export. The first two share a comparison's folder.
+RESULT, REPORT, DESCRIPTION, STUDY = "result", "report", "description", "study"
 RESULT_FILE = "result.json"
 PAGE_MARK = '<meta name="generator" content="bayesmove">'
-_COMMON_REPORT_FILES = ("report.html", "summary.txt", "table.csv", "parameters.csv", "data.csv")
+# Every name that each kind may write.
+NAMES = {
+    RESULT: r"result\.json",
+    REPORT: r"report\.html|summary\.txt|(by_animal|.+_states)\.csv"
+    r"|((tail_)?(table|parameters|checks)|contrast|data|evidence|groups|leave_out_\w+)\.(csv|tex|md)"
+    r"|((tail_)?survival|frequency|weights|gains|checks|(states|profiles|covariates|animals)_.+)"
+    r"\.(svg|pdf|png)",
+    DESCRIPTION: r"description\.(txt|json)|(animals|steps|displacement)\.csv"
+    r"|(tracks|speed(_angle(_artificial)?)?|angles|msd|rmsfd|processing)\.png",
+    STUDY: r"summary\.txt|(map|estimates|confusion|sizes)\.(pdf|png)"
+    r"|(selection|weights|levy|disagreement|estimates|failures|verdicts|table|parameters)\.csv",
+}
 
 
-def check_comparison_folder(folder: Path) -> None:
-    """Find the likely clashes before a comparison starts, and not after the wait."""
-    check_folder(folder, RESULT, [RESULT_FILE])
-    check_folder(folder, REPORT, _COMMON_REPORT_FILES)
+def check_out(folder: Path, *kinds: str) -> None:
+    """Refuse a folder before the work starts, and not after the wait."""
+    present = sorted(path.name for path in folder.glob("*")) if os.access(folder, os.R_OK) else []
+    for kind in kinds:
+        check_folder(folder, kind, filter(re.compile(NAMES[kind]).fullmatch, present))
+
+
+def _require_writable(folder: Path) -> None:
+    """Only trying can tell, on a read-only disk or under access lists. Nothing is left behind."""
+    try:
+        nearest = next(
+            path for path in (folder, *folder.absolute().parents) if os.path.lexists(path)
+        )
+        with TemporaryDirectory(dir=nearest, prefix=".writing-") as scratch:
+            for name in folder.absolute().relative_to(nearest.absolute()).parts:
+                Path(scratch, name).mkdir(exist_ok=True)
+    except OSError as error:
+        why = f"{nearest} is a file" if isinstance(error, NotADirectoryError) else error.strerror
+        raise InputError(f"Results cannot go in {folder}: {why}. Name another folder.") from None
 
 
 def check_folder(folder: Path, kind: str, names: Iterable[str]) -> list[str]:
     """Refuse a folder that cannot take these files. Returns an earlier export's files."""
-    blocker = next(path for path in (folder, *folder.resolve().parents) if path.exists())
-    if not blocker.is_dir():
-        raise InputError(f"{blocker} is a file, so results cannot go in {folder}. Name a folder.")
+    _require_writable(folder)
     manifest = folder / _manifest(kind)
-    listed = manifest.read_text("utf-8").splitlines() if manifest.exists() else []
+    listed = manifest.read_text("utf-8").splitlines() if manifest.is_file() else []
     ours = [name for name in listed if name and Path(name).name == name]
     for name in names:
         if (folder / name).exists() and name not in ours and not _is_our_page(folder / name):

@@ -42,7 +42,7 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
         names[sampler] for sampler in sorted(findings.table["sampler"].dropna().unique())
     )
     *firsts, last = (fit.model.description for fit in fits)
-    bins = f"{'in' if support.is_binned else 'as'} {resolution(support)}"
+    bins = f"{'in' if support.bin_width or support.edges else 'as'} {resolution(observations)}"
     upper = "" if support.xmax is None else f" up to {support.xmax:g}"
     sentences = [
         f"We fitted {', '.join(firsts) + ' and ' if firsts else ''}{last} to "
@@ -52,6 +52,11 @@ def methods(findings: Findings) -> tuple[str, list[str]]:
         f"All models were normalised on one support, from {support.xmin:g}{upper}, with the data "
         f"treated {bins}.",
     ]
+    if observations.feels_grid:
+        sentences.append(
+            "Short steps were scored by the probability of their bin, and the laws of any turns "
+            "were widened by the error that rounding positions adds."
+        )
     if censored := observations.count[observations.censored].sum():
         sentences.append(f"Of the observations, {censored:,.0f} were treated as right-censored.")
     if observations.has_zero_mass:

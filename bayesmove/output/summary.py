@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from bayesmove.observations.cutoff import Cutoff
 from bayesmove.observations.observations import Observations
-from bayesmove.observations.support import Support
 from bayesmove.output import tables
 from bayesmove.output.blocks import Block, Bullets
+from bayesmove.tracks.resolution import spoken_cell
 from bayesmove.verdict.findings import Findings
 
 
@@ -80,6 +80,7 @@ def what_was_scored(observations: Observations) -> str:
         what += f" ({observations.n_zeros:,} of them zero)"
     if observations.n_angles:
         what += f" and {observations.n_angles:,} turning angles ({observations.angles})"
+        what += " in space" if observations.sample.in_space else ""
     if censored := observations.count[observations.censored].sum():
         what += f" ({censored:,.0f} censored)"
     if observations.n_animals > 1:
@@ -87,12 +88,15 @@ def what_was_scored(observations: Observations) -> str:
     parts = [what, f"xmin = {support.xmin:g}"]
     if support.xmax is not None:
         parts.append(f"xmax = {support.xmax:g}")
-    parts.append(resolution(support))
+    parts.append(resolution(observations))
     left_out = "; ".join(f"{n:,} {reason}" for reason, n in observations.left_out.items())
     return f"Scored {', '.join(parts)}." + (f" Left out: {left_out}." if left_out else "")
 
 
-def resolution(support: Support) -> str:
+def resolution(observations: Observations) -> str:
+    support = observations.support
+    if observations.feels_grid and not support.bin_width:
+        return f"on a grid of {spoken_cell(observations.cell)}"
     if support.edges:
         return f"{len(support.edges) - 1} bins as given"
     return f"bins of width {support.bin_width:g}" if support.bin_width else "continuous"

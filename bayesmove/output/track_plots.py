@@ -20,7 +20,6 @@ _MOST_POINTS = 20_000
 _MOST_NAMES, _MOST_PANELS = 7, 6
 # Not from the models' colours.
 _STATE_COLOURS = ("#332288", "#999933", "#AA4499", "#44AA99", "#661100", "#88CCEE")
-_ANGLE_TICKS = (np.pi * np.linspace(-1, 1, 5), ["−π", "−π/2", "0", "π/2", "π"])
 
 
 def plot_tracks(tracks: Tracks, ax: Axes | None = None) -> Figure:
@@ -132,7 +131,7 @@ def plot_speed_angle(
     if threshold is not None:
         ax.axhline(threshold, c=COLOURS[0], ls="--", label=f"threshold {threshold:.3g}")
         ax.legend(loc="lower right")
-    ax.set_xticks(*_ANGLE_TICKS)
+    _angle_ticks(ax, tracks)
     ax.set(
         xlabel="turning angle",
         ylabel=_speed_label(tracks),
@@ -146,10 +145,11 @@ def plot_angles(tracks: Tracks, ax: Axes | None = None) -> Figure:
     figure, ax = figure_and_axes(ax)
     angles = tracks.angles[np.isfinite(tracks.angles)]
     # An odd number of bars, so that straight on is the middle of one.
-    counts, edges = np.histogram(angles, 25, (-np.pi, np.pi))
+    counts, edges = np.histogram(angles, 25, (0 if tracks.in_space else -np.pi, np.pi))
     ax.stairs(counts / max(len(angles), 1) / np.diff(edges), edges, fill=True, color=COLOURS[5])
-    ax.axhline(1 / (2 * np.pi), c="0.2", ls="--", label="uniform")
-    ax.set_xticks(*_ANGLE_TICKS)
+    uniform = np.sin(edges) / 2 if tracks.in_space else np.full(len(edges), 1 / (2 * np.pi))
+    ax.plot(edges, uniform, c="0.2", ls="--", label="uniform")
+    _angle_ticks(ax, tracks)
     ax.set(xlabel="turning angle", ylabel="density")
     ax.legend(frameon=False)
     return figure
@@ -192,7 +192,8 @@ def _plot_by_lag(
             c=colour,
             label=f"slope {slope.slope:.2f}",
         )
-    ax.set(xscale="log", yscale="log" if value.notna().any() else "linear")
+    if value.notna().any():
+        ax.set(xscale="log", yscale="log")
     ax.set(xlabel=f"lag ({displacement.time_unit})", ylabel=label)
     ax.legend(frameon=False)
     return figure
@@ -223,6 +224,11 @@ def _as_map(ax: Axes, is_geographic: bool, y: FloatArray) -> None:
         ax.set_aspect(1, "datalim")
     ax.ticklabel_format(useOffset=False)
     ax.locator_params(nbins=5)
+
+
+def _angle_ticks(ax: Axes, tracks: Tracks) -> None:
+    shown = slice(2 if tracks.in_space else 0, None)
+    ax.set_xticks(np.pi * np.linspace(-1, 1, 5)[shown], ["−π", "−π/2", "0", "π/2", "π"][shown])
 
 
 def _speed_label(tracks: Tracks) -> str:

@@ -1,7 +1,6 @@
 """Where a parameter lives: its range, its unit and its link."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -28,10 +27,6 @@ class Domain:
     collapses: tuple[bool, bool] = (False, False)
     reach: tuple[float, float] = (-1e6, 1e6)
 
-    why_it_collapses: ClassVar[str] = (
-        "values crowd at xmin or repeat: set a bin width, or leave xmin unset"
-    )
-
     @property
     def link(self) -> Link:
         """The scale on which terms add up. A default prior is sampled on it too."""
@@ -46,6 +41,11 @@ class Domain:
     def entry_link(self) -> Link:
         """The scale of one value by itself, for its profile."""
         return self.search_link
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """What is reported for an estimate or a limit that runs out of the search's range."""
+        return self.low, self.high
 
     def search_range(self, extent: Extent) -> tuple[float, float]:
         """Finite values, as good as the domain's ends for these data."""

@@ -1,7 +1,7 @@
 """Columns of text as numbers, flags and labels. A column's index holds its row numbers."""
 
 import re
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -9,13 +9,16 @@ import pandas as pd
 import pyarrow as pa
 
 from bayesmove.arrays import BoolArray, FloatArray
-from bayesmove.errors import InputError
+from bayesmove.errors import InputError, printable
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat"})
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat", "-", "–", "."})
+# In their own letter case only, since Nan and Nat are names.
+_NO_NAME = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>", "-")
+_PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI][nN][fF](inity)?)"
 _NUMBER = re.compile(
     r"[-+−]?(\d+([.,'’ \xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|-?inf", re.I
 )
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0) | dict.fromkeys(
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], 0.0
 )
 
@@ -38,12 +41,19 @@ def as_text(column: pd.Series) -> pd.Series:
     return text.mask(text.str.lower().isin(MISSING))
 
 
+def unmarked(column: pd.Series, marks: Sequence[str]) -> pd.Series:
+    """NaN for a file's own marks of a missing value. -99 is also -99.00 and -99,0."""
+    if not marks:
+        return column
+    cells = pd.concat([pd.Series(marks), column]).astype("str").str.strip().str.lower()
+    cells = cells.str.replace(r"^([-+]?\d+)[.,](\d*?)0*$", r"\1.\2", regex=True).str.rstrip(".")
+    return column.mask(cells[len(marks) :].isin(cells[: len(marks)]).to_numpy())
+
+
 def numbers(source: str, column: pd.Series, decimal: str | None = None) -> FloatArray:
     """Finite numbers, or NaN where missing. Without `decimal`, the column must settle it."""
-    if column.dtype.kind in "iuf":
-        parsed = column.to_numpy(np.float64, na_value=np.nan)
-    else:
-        parsed = _parse(source, column, decimal)
+    plain = column if column.dtype.kind in "iuf" else _in_plain_digits(source, column, decimal)
+    parsed = pa.array(plain).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if np.isinf(parsed).any():
         refuse(
             source, column, np.isinf(parsed), "but it must be finite. Correct or remove the row."
@@ -51,28 +61,24 @@ def numbers(source: str, column: pd.Series, decimal: str | None = None) -> Float
     return parsed
 
 
-def _parse(source: str, column: pd.Series, decimal: str | None) -> FloatArray:
+def _in_plain_digits(source: str, column: pd.Series, decimal: str | None) -> pd.Series:
     text = column.astype("str")
-    # Most columns are plain, and their first cells show that a point is no thousands mark.
-    if decimal == "." or (not decimal and text.head(100).str.contains(r"\.(?:\d\d?$|\d{4})").any()):
-        with suppress(pa.ArrowInvalid):
-            return _cast(text.mask(text.isin(["", "NA"])))
+    is_odd = ~text.str.fullmatch(_PLAIN)
+    # In most columns the first cells show that a point is no thousands mark.
+    if not decimal and text[~is_odd].head(100).str.contains(r"\.(?:\d\d?$|\d{4})").any():
+        decimal = "."
+    if decimal == "." and not as_text(text[is_odd]).count():
+        return text.mask(is_odd)
     text = as_text(text)
     if text.str.contains(r"[^ -~]").any():
         text = text.str.normalize("NFKC").str.replace("−", "-")
     is_grouped = text.str.fullmatch(r"[-+]?\d{1,3}([ '’]\d{3})+([.,]\d*)?")
     text = text.mask(is_grouped, text[is_grouped].str.replace(r"[ '’]", "", regex=True))
     text = _with_decimal_point(source, text, decimal or _decimal_mark(source, text))
-    with suppress(pa.ArrowInvalid):
-        return _cast(text)
-    parsed = pd.to_numeric(text, errors="coerce").to_numpy(np.float64)
-    if (is_text := np.isnan(parsed) & text.notna()).any():
-        refuse(source, column, is_text, "which is not a number. Correct or remove the row.")
-    return parsed
-
-
-def _cast(text: pd.Series) -> FloatArray:
-    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if (is_text := ~text.str.fullmatch(_PLAIN) & text.notna()).any():
+        why = "which is not a number. Correct the row, or name it with --missing."
+        refuse(source, column, is_text, why)
+    return text
 
 
 def _decimal_mark(source: str, text: pd.Series) -> str:
@@ -125,24 +131,31 @@ def refuse_totals(source: str, first_column: pd.Series, measures: pd.DataFrame) 
 
 def flags(source: str, column: pd.Series) -> FloatArray:
     """1 for true, 0 for false, NaN where missing."""
-    text = as_text(column).str.lower()
-    parsed = text.map(_FLAGS).to_numpy(np.float64)
-    if (is_other := np.isnan(parsed) & text.notna()).any():
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = as_text(pd.Series(distinct)).str.lower()
+    parsed = text.map(FLAGS).to_numpy(np.float64)[codes]
+    if (is_other := np.isnan(parsed) & text.notna().to_numpy()[codes]).any():
         refuse(source, column, is_other, "but it must be true or false. Correct the row.")
     return parsed
 
 
-def labels(source: str, column: pd.Series, needed: BoolArray) -> pd.Categorical:
-    """Names of animals or groups, which every `needed` row must have."""
+def names_in(column: pd.Series) -> pd.Categorical:
+    """Names of animals or groups, with NaN where there is none."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    names = as_text(pd.Series(distinct)).str.normalize("NFKC")
-    names = names.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    if (is_absent := names.isna().to_numpy()[codes] & needed).any():
+    names = pd.Series(distinct).astype("str").str.normalize("NFKC").str.strip()
+    names = names.str.replace(r"^(\d+)\.0$", r"\1", regex=True).mask(names.isin(_NO_NAME))
+    return pd.Categorical(names.map(printable, na_action="ignore").astype("str")).take(codes)
+
+
+def labels(source: str, column: pd.Series, needed: BoolArray) -> pd.Categorical:
+    """Names that every `needed` row must have, and that are not misspellings of each other."""
+    names = names_in(column)
+    if (is_absent := names.isna() & needed).any():
         refuse(source, column, is_absent, "but every row needs a name there. Fill it in.")
-    spellings = names.dropna().drop_duplicates()
+    spellings = pd.Series(names.unique().dropna().astype("str"), dtype="str")
     folded = spellings.str.casefold().str.rstrip(".").str.replace(r"\s+", " ", regex=True)
     if (is_twin := folded.duplicated()).any():
         first, second = spellings[folded == folded[is_twin].iloc[0]].iloc[:2]
         why = f"which differs from {first!r} only in case or punctuation. Rename one."
-        refuse(source, column, (names == second).to_numpy()[codes], why)
-    return pd.Categorical(names).take(codes)
+        refuse(source, column, names == second, why)
+    return names

@@ -1,15 +1,20 @@
 """Opening a file or data frame as a table, by its kind."""
 
+import json
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from bayesmove.errors import InputError
 from bayesmove.reading.cells import looks_numeric
-from bayesmove.reading.header import find_header
+from bayesmove.reading.dates import DateOrder
+from bayesmove.reading.header import find_header, qualified
+from bayesmove.reading.shapes import with_coordinates
 from bayesmove.reading.table import (
     PREVIEW_ROWS,
     Table,
@@ -18,7 +23,7 @@ from bayesmove.reading.table import (
     refuse_if_long,
     skipped_note,
 )
-from bayesmove.reading.text import read_text
+from bayesmove.reading.text import encoding_of, read_text
 
 type Source = str | PathLike[str] | pd.DataFrame
 
@@ -26,25 +31,44 @@ type Source = str | PathLike[str] | pd.DataFrame
 _MOST_PARSED_BYTES = 100_000_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Format:
     """What a file may leave open. See `read_tracks`."""
 
     sep: str | None = None
     decimal: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     sheet: str | None = None
+    missing: Any = ()
+    date_order: DateOrder | None = None
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal is {self.decimal!r}, but it must be '.' or ','.")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f"--date-order is {self.date_order!r}. Choose from dmy, mdy and ymd.")
+        # One mark, or several.
+        self.missing = [str(mark) for mark in np.atleast_1d(np.array(self.missing, object))]
+
+
+def is_source(data: object) -> bool:
+    """A path or a table, be it of pandas, polars or Arrow."""
+    is_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
+    return is_table or isinstance(data, str | PathLike)
 
 
 def open_table(source: Source, form: Format) -> Table:
+    return with_coordinates(_open(source, form))
+
+
+def _open(source: Source, form: Format) -> Table:
     if isinstance(source, pd.DataFrame):
         return _from_frame("The data frame", source)
-    if not isinstance(source, str | PathLike):
+    if not is_source(source):
         raise InputError(f"Expected a path or a DataFrame, not this {type(source).__name__}.")
+    if not isinstance(source, str | PathLike):
+        return _from_frame("The data frame", pa.table(source).to_pandas())
     path = Path(source).expanduser()
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
@@ -56,29 +80,43 @@ def open_table(source: Source, form: Format) -> Table:
         return read_text(path, form.sep, form.decimal, form.encoding)
     if path.stat().st_size > _MOST_PARSED_BYTES:
         raise InputError(f"{path} is over 100 MB, the limit for {suffix} files. Save it as CSV.")
-    return _read_gpx(path) if suffix == ".gpx" else _read_spreadsheet(path, form.sheet)
+    return (
+        _read_gpx(path, form.encoding) if suffix == ".gpx" else _read_spreadsheet(path, form.sheet)
+    )
 
 
-def _from_frame(source: str, frame: pd.DataFrame) -> Table:
+def _from_frame(source: str, frame: pd.DataFrame, crs: Any = None) -> Table:
+    if isinstance(frame.columns, pd.MultiIndex):
+        levels = [list(map(str, level)) for level in zip(*frame.columns, strict=True)]
+        frame = frame.set_axis(qualified(levels), axis=1)
+    for at in np.flatnonzero(frame.dtypes.astype("str") == "geometry")[:1]:
+        crs = frame.iloc[:, at].array.crs
+    frame = pd.DataFrame(frame)
     has_header = not isinstance(frame.columns, pd.RangeIndex)
     if not has_header:
         frame = frame.set_axis(range(1, frame.shape[1] + 1), axis=1)
     if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
         frame = frame.rename_axis("timestamp")
-    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
-        frame = frame.reset_index(levels)
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
     if frame.empty:
         raise InputError(f"{source} is empty. Give values or positions.")
-    return Table.of_frame(source, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), has_header)
+    table = Table.of_frame(source, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), has_header)
+    table.crs = crs
+    return table
 
 
 def _read_parquet(path: Path) -> Table:
     import pyarrow.parquet as pq
 
     try:
-        refuse_if_long(str(path), pq.read_metadata(path).num_rows)
-        return _from_frame(str(path), pd.read_parquet(path))
-    except (pa.ArrowException, OSError) as error:
+        about, crs = pq.read_metadata(path), None
+        refuse_if_long(str(path), about.num_rows, about.num_columns)
+        if geo := json.loads((about.metadata or {}).get(b"geo", "{}")):
+            # GeoParquet's default is longitude and latitude, and null is unknown.
+            crs = geo["columns"][geo["primary_column"]].get("crs", "OGC:CRS84")
+        return _from_frame(str(path), pd.read_parquet(path), crs)
+    except (pa.ArrowException, OSError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from None
 
 
@@ -114,29 +152,25 @@ def _read_spreadsheet(path: Path, sheet: str | None) -> Table:
     return table
 
 
-def _read_gpx(path: Path) -> Table:
+def _read_gpx(path: Path, encoding: str | None) -> Table:
     """Each track is an animal, and a row is a track point."""
     import gpxpy
     from gpxpy.gpx import GPXException
 
     try:
-        tracks = gpxpy.parse(path.read_bytes().decode("utf-8-sig")).tracks
-    except (GPXException, ValueError) as error:
-        raise InputError(f"{path} cannot be read as GPX in UTF-8: {error}") from None
+        content = path.read_bytes()
+        tracks = gpxpy.parse(content.decode(encoding or encoding_of(content))).tracks
+    except (GPXException, ValueError, LookupError) as error:
+        raise InputError(f"{path} cannot be read as GPX: {error}") from None
     points = [
-        # Without times, only the name can keep a step from joining two segments.
-        (
-            f"track {i}" + ("" if point.time else f".{j}"),
-            point.time,
-            point.longitude,
-            point.latitude,
-        )
+        (f"track {i}", j, point.time, point.longitude, point.latitude, point.elevation)
         for i, track in enumerate(tracks, 1)
         for j, segment in enumerate(track.segments, 1)
         for point in segment.points
     ]
     if not points:
         raise InputError(f"{path} has no track points. Waypoints and routes are not tracks.")
-    frame = pd.DataFrame(points, columns=["track", "time", "longitude", "latitude"])
+    frame = pd.DataFrame(points, columns=["track", "burst", "time", "longitude", "latitude", "ele"])
     frame["time"] = pd.to_datetime(frame["time"], utc=True)
-    return _from_frame(str(path), frame if frame["time"].count() else frame.drop(columns="time"))
+    # Without times, only a cut can keep a step from joining two segments.
+    return _from_frame(str(path), frame.drop(columns="burst" if frame["time"].count() else "time"))

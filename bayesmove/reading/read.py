@@ -7,17 +7,22 @@ from typing import Any
 import pyarrow as pa
 
 from bayesmove.errors import InputError
+from bayesmove.reading.coordinates import pair_in
+from bayesmove.reading.dates import DateOrder
+from bayesmove.reading.flags import Quality
 from bayesmove.reading.formats import Format, Source, open_table
-from bayesmove.reading.positions import pair_in, record_from
+from bayesmove.reading.positions import record_from
 from bayesmove.reading.table import Table, refuse_if_long
-from bayesmove.reading.times import DateOrder
 from bayesmove.reading.values import values_from
+from bayesmove.tracks.fixes import Fixes
 from bayesmove.tracks.samples import Values
 from bayesmove.tracks.schedule import Schedule, on_schedule
+from bayesmove.tracks.screening import Screening
 from bayesmove.tracks.tracks import Tracks
 
 type Sources = Source | Sequence[Source]
 type Column = str | int | None
+type Marks = str | float | Sequence[str | float]
 
 
 def read_tracks(
@@ -25,6 +30,7 @@ def read_tracks(
     *,
     x: Column = None,
     y: Column = None,
+    z: Column = None,
     lon: Column = None,
     lat: Column = None,
     length: Column = None,
@@ -32,6 +38,7 @@ def read_tracks(
     axis: Column = None,
     time: Column = None,
     id: Column = None,
+    part: str | None = None,
     by: Column = None,
     covariates: str | Sequence[str] = (),
     fps: float | None = None,
@@ -41,23 +48,32 @@ def read_tracks(
     max_gap: float | str | None = None,
     interpolate: bool = False,
     pool: bool = False,
+    max_speed: float | None = None,
+    min_likelihood: float = Quality.min_likelihood,
+    sensor: str | None = None,
+    keep_all: bool = False,
     sep: str | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
+    missing: Marks = (),
 ) -> Tracks:
     """Read positions, or step lengths and turning angles, and put them on one time step.
 
     Usual column names are recognised. Name others, or number them from 1.
 
     Args:
-        source: A path or a DataFrame, or a list of them with one animal each.
+        source: A path or a data frame (pandas, GeoPandas or polars), or a list of them with
+            one animal each.
         x, y: Planar coordinates.
+        z: A third coordinate. By default a z that varies beside x and y; "none" leaves it out.
         lon, lat: Degrees on WGS 84. Lengths are then in metres.
         length, angle: Each step and the turn at its start, in place of positions.
         axis: The one coordinate of a record such as depth, for `Tracks.reversals`.
         time: Timestamps, or numbers in any unit. "none" takes rows as equally spaced.
         id: The animal. "none" takes all rows as one animal's.
+        part: The part of the body to follow, where several have coordinates. "all" takes each
+            pair of coordinates as an animal.
         by: A column of groups, or "animal", for `Tracks.split`.
         covariates: Numeric columns on which an HMM's switching may depend.
         fps: Frames a second, to turn frames into seconds.
@@ -68,29 +84,28 @@ def read_tracks(
         max_gap: Longer gaps cut the track. By default five intervals.
         interpolate: Interpolate positions linearly at the interval.
         pool: Take every two successive fixes as a step, whatever its duration.
-        sep, decimal, encoding: Of a text file. The first two are detected.
+        max_speed: Leave out the fixes that need more, in length per unit of time.
+        min_likelihood: Leave out the points of a pose tracker that are less certain.
+        sensor: The kind to keep, where there are several. By default GPS.
+        keep_all: Keep flagged fixes, placeholders, spikes and interpolated fixes.
+        sep, decimal, encoding: Of a text file. All are detected.
         sheet: Of a spreadsheet that has several.
+        missing: The file's own mark of a missing value, such as -9999, or a list of them.
 
     Raises:
         InputError: If anything is wrong or ambiguous. The message names the way out.
     """
     schedule = Schedule(interval, tolerance, max_gap, interpolate, pool)
-    columns: dict[str, Any] = {
-        "x": x,
-        "y": y,
-        "lon": lon,
-        "lat": lat,
-        "length": length,
-        "angle": angle,
-    }
-    columns |= {"axis": axis, "time": time, "id": id, "by": by}
+    screening, quality = Screening(max_speed, keep_all), Quality(min_likelihood, sensor, keep_all)
+    form = Format(sep, decimal, encoding, sheet, missing, date_order, fps)
+    columns: dict[str, Any] = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat, "part": part}
+    columns |= {"length": length, "angle": angle, "axis": axis, "time": time, "id": id, "by": by}
     columns["covariates"] = [covariates] if isinstance(covariates, str) else covariates
-    tables = _open(source, Format(sep, decimal, encoding, sheet))
-    record = record_from(tables, columns, fps=fps, date_order=date_order, decimal=decimal)
+    record = record_from(_open(source, form), columns, form, quality)
     # Arrow would keep the memory that held the text, and NumPy cannot reuse it.
     pa.default_memory_pool().release_unused()
     refuse_if_long(record.source, len(record.frame))
-    return on_schedule(record, schedule)
+    return on_schedule(Fixes(record, screening), schedule)
 
 
 def read_values(
@@ -105,8 +120,9 @@ def read_values(
     by: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
+    missing: Marks = (),
 ) -> Values:
     """Read lengths or durations.
 
@@ -118,9 +134,9 @@ def read_values(
 
     The other arguments are those of `read_tracks`.
     """
-    tables = _open(source, Format(sep, decimal, encoding, sheet))
+    form = Format(sep, decimal, encoding, sheet, missing)
     wanted = {"column": column, "count": count, "censored": censored, "id": id, "by": by}
-    return values_from(tables, wanted | {"lower": lower, "upper": upper}, decimal)
+    return values_from(_open(source, form), wanted | {"lower": lower, "upper": upper}, form)
 
 
 def read(source: Sources, **options: Any) -> Tracks | Values:

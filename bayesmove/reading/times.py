@@ -1,122 +1,197 @@
-"""Columns of times as seconds."""
+"""Which columns hold a track's times, and those times as numbers."""
 
-import warnings
-from contextlib import suppress
+import re
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from bayesmove.arrays import FloatArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
+from bayesmove.errors import InputError
 from bayesmove.reading.cells import as_text, looks_numeric, numbers, refuse
+from bayesmove.reading.dates import (
+    CLOCK_LIKE,
+    DATE_LIKE,
+    EPOCH,
+    DateOrder,
+    read_clock,
+    read_dates,
+    seconds_of,
+)
+from bayesmove.reading.names import CALENDAR, matches, words
+from bayesmove.reading.table import Table, listed
 
-type DateOrder = Literal["dmy", "mdy", "ymd"]
-
-DATE_LIKE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(\D.*)?"
-CLOCK_LIKE = r"\d{1,3}:\d\d(:\d\d([.,]\d+)?)?( ?[aApP][mM])?"
-_NUMERIC_DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)\b,?"
-_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-# Seconds count from here, so that a float keeps fractions of a microsecond.
-_EPOCH = pd.Timestamp("2015-01-01", tz="UTC").as_unit("s")
+_HOUR, _DAY = 3600, 86_400
+_EXCEL_ORIGIN = (pd.Timestamp("1899-12-30", tz="UTC") - EPOCH).total_seconds()
+_CLOCKS = {"utc": "utc", "gmt": "utc", "lmt": "local", "local": "local"}
+# A fix that was due on the hour can come this many seconds early.
+_EARLY = 120
 
 
 class Times(NamedTuple):
+    """Dates are seconds from `EPOCH`, clocks are seconds, and the rest are as they were written."""
+
     values: FloatArray
-    kind: Literal["dates", "clock", "numbers"]
+    kind: Literal["dates", "clock", "numbers", "frames"]
+    is_utc: bool = False
+
+
+def time_columns(table: Table, wanted: str | None, has_fps: bool) -> dict[str, str]:
+    """By role: frame; or time, with any date; or the parts of a calendar."""
+    if wanted is None and has_fps and (frame := table.choose("frame", None, "time")):
+        return {"frame": frame}
+    time = table.choose("time", wanted)
+    if time is None and wanted is not None:
+        return {}
+    if time is not None and matches("frame", [time]):
+        return {"frame": time}
+    if time is not None and table.holds_numbers(time) and not matches("date", table.names):
+        return {"time": time}
+    dates = [n for n in table.names if table.mostly(n, DATE_LIKE) or matches("date", [n])]
+    dated = matches("date", dates) or dates
+    calendar = {part: found[0] for part in CALENDAR if (found := matches(part, table.names))}
+    if time is None:
+        if frame := table.choose("frame", None, "time"):
+            return {"frame": frame}
+        clocks = [name for name in table.names if table.mostly(name, CLOCK_LIKE)]
+        if len(dated) > 1 or len(clocks) > 1:
+            raise InputError(
+                f"{table.source}: any of {listed(dated + clocks)} could be the time column. "
+                "Name one with --time, or give --time none."
+            )
+        time = next(iter(clocks + dated), None)
+    has_day = {"year", "month", "day"} <= set(calendar) and not dated
+    if time is None:
+        return calendar if has_day else {}
+    if table.mostly(time, CLOCK_LIKE) and (dated or has_day):
+        day = {part: calendar[part] for part in ("year", "month", "day")} if has_day else {}
+        return (day or {"date": _date_of(table, time, dates, dated)}) | {"time": time}
+    if "hour" in calendar and time in dated and not table.mostly(time, ".*:(?!00:00$).*"):
+        return {"date": time} | {p: calendar[p] for p in list(CALENDAR)[3:] if p in calendar}
+    if wanted is None and table.holds_numbers(time) and dated and time != dated[0]:
+        raise InputError(
+            f"{table.source}: either {time!r} or {dated[0]!r} could be the time column. Name one "
+            "with --time, or write the time of day as 14:05:00."
+        )
+    return {"time": time}
+
+
+def _date_of(table: Table, time: str, dates: list[str], preferred: list[str]) -> str:
+    """LMT_Time goes with LMT_Date, and never with UTC_Date."""
+
+    def qualifiers(name: str) -> set[str]:
+        rest = re.sub("date|time", " ", name.casefold())
+        return {_CLOCKS.get(word, word) for word in re.findall(r"[^\W_]+", rest)}
+
+    fitting = [name for name in dates if qualifiers(name) == qualifiers(time)] or [
+        name for name in preferred if not {"utc", "local"} <= qualifiers(name) | qualifiers(time)
+    ]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{table.source}: it is not clear which of {listed(dates)}, if any, goes with "
+            f"{time!r}. Name a column of dates and times with --time."
+        )
+    return fitting[0]
+
+
+def joined(raw: pd.DataFrame, taken: dict[str, str]) -> pd.Series:
+    """One column from those of `time_columns`."""
+    names = [taken[role] for role in ("frame", "date", *CALENDAR, "time") if role in taken]
+    if len(names) == 1:
+        return raw[names[0]]
+
+    def part(role: str) -> pd.Series | str:
+        if role not in taken:
+            return "00"
+        text = as_text(raw[taken[role]]).str.replace(r"\.0$|[ T]00:00:00$", "", regex=True)
+        return text.str.zfill(2)
+
+    day = (
+        part("date") if "date" in taken else part("year") + "-" + part("month") + "-" + part("day")
+    )
+    clock = part("hour") + ":" + part("minute") + ":" + part("second")
+    clock = as_text(raw[taken["time"]]) if "time" in taken else clock
+    return pd.Series(day + " " + clock, name=" + ".join(names))
 
 
 def read_times(
     source: str, column: pd.Series, order: DateOrder | None, decimal: str | None
 ) -> Times:
-    """Timestamps become seconds, in UTC where they carry an offset. Numbers stay as they are."""
+    says_utc = bool(re.search("utc|gmt", str(column.name), re.IGNORECASE))
     if column.dtype.kind == "M":
-        return Times(_seconds(pd.to_datetime(column, utc=True)), "dates")
+        return Times(seconds_of(column), "dates", says_utc or column.dt.tz is not None)
     if column.dtype.kind == "m":
         return Times(column.dt.total_seconds().to_numpy(), "clock")
-    if column.dtype.kind in "iuf":
+    examples = as_text(column.dropna().head(2000)).dropna().head(50)
+    if column.dtype.kind in "iuf" or examples.map(looks_numeric).astype(float).mean() > 0.5:
         return _from_numbers(source, column, decimal)
     text = as_text(column)
-    examples = text.dropna().head(50)
-    if examples.empty or examples.map(looks_numeric).mean() > 0.5:
-        return _from_numbers(source, column, decimal)
     if examples.str.fullmatch(CLOCK_LIKE).mean() > 0.5:
-        values, kind = _from_clock(text), "clock"
+        times = Times(read_clock(text), "clock")
     else:
-        values, kind = _from_dates(source, text, order), "dates"
-    if (is_bad := np.isnan(values) & text.notna()).any():
+        seconds, is_utc = read_dates(source, text, order)
+        times = Times(seconds, "dates", is_utc or says_utc)
+    if (is_bad := np.isnan(times.values) & text.notna()).any():
         refuse(source, column, is_bad, "which is not a time. Write it like 2024-03-31 14:05:00.")
-    return Times(values, "clock" if kind == "clock" else "dates")
+    return times
 
 
 def _from_numbers(source: str, column: pd.Series, decimal: str | None) -> Times:
     values = numbers(source, column, decimal)
-    known = values[np.isfinite(values)]
+    low, high = np.nanmin(values, initial=np.inf), np.nanmax(values, initial=0)
     # 20240331 and 20240331140500 are dates, whose differences as numbers mean nothing.
-    for digits, layout in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        years = known // 10 ** (digits - 4)
-        if len(known) and ((years > 1900) & (years < 2100) & (known % 1 == 0)).all():
+    for digits in (8, 12, 14):
+        if (
+            low / 10 ** (digits - 4) >= 1901
+            and high / 10 ** (digits - 4) < 2100
+            and not np.nansum(values % 1)
+        ):
             text = pd.Series(values).astype("Int64").astype("str")
-            dates = pd.to_datetime(text, format=layout, utc=True, errors="coerce")
-            if dates.count() == len(known):
-                return Times(_seconds(dates), "dates")
+            seconds = seconds_of((text.str[:8] + "T" + text.str[8:]).str.rstrip("T"))
+            if np.isnan(seconds).sum() == np.isnan(values).sum():
+                return Times(seconds, "dates")
+    if re.search("date|timestamp|unix|epoch|gmt|utc", "".join(words(str(column.name)))):
+        # Days from 1970 to 2064 as Excel counts them, and seconds from 1990 as Unix does.
+        if (
+            low >= 25_569
+            and high < 60_000
+            and (np.nansum(values % 1) or matches("date", [str(column.name)]))
+        ):
+            # Excel prints them to about a second, if not better.
+            digits = 0 if np.nanmedian(abs(np.diff(values, append=high))) * _DAY > 5 else 3
+            return Times(np.round(values * _DAY + _EXCEL_ORIGIN, digits), "dates")
+        if low > 6.3e8 and high < 3e9:
+            return Times(values - EPOCH.timestamp(), "dates", is_utc=True)
     return Times(values, "numbers")
 
 
-def _from_clock(text: pd.Series) -> FloatArray:
-    parts = text.str.lower().str.extract(r"^(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)?$")
-    hours = parts[0].astype(float)
-    hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3] == "pm"))
-    seconds = parts[2].str.replace(",", ".").astype(float).fillna(0)
-    return (3600 * hours + 60 * parts[1].astype(float) + seconds).to_numpy()
+def refuse_wrapped_clock(
+    source: str, column: pd.Series, seconds: FloatArray, who: IntArray
+) -> None:
+    """A clock without dates starts again at midnight, and Excel's minutes at each hour."""
+    has_hours = np.nanmax(seconds, initial=0) >= _HOUR or as_text(column).str.count(":").max() > 1
+    period, way_out = (_DAY, "day. Add the dates") if has_hours else (_HOUR, "hour. Add the hours")
+    if (is_next := pd.Series(seconds).groupby(who).diff() < -period / 2).any():
+        refuse(source, column, is_next, f"which seems to be on the next {way_out} to the times.")
 
 
-def _from_dates(source: str, text: pd.Series, order: DateOrder | None) -> FloatArray:
-    with suppress(pa.ArrowInvalid):
-        # Plain ISO 8601 with no zone, as most files have, is parsed ten times as fast.
-        plain = pa.array(text).cast(pa.timestamp("us")).to_pandas()
-        return _seconds(plain.dt.tz_localize("UTC"))
-    original = text
-    text = text.str.replace(r"(?i) ?(utc|gmt)$", "Z", regex=True)
-    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-    if (is_numeric := text.str.match(_NUMERIC_DATE)).any():
-        order = order or _settle_order(source, original[is_numeric])
-        layout = {"dmy": r"\3-\2-\1", "mdy": r"\3-\1-\2", "ymd": r"\1-\2-\3"}[order]
-        text = text.mask(is_numeric, text.str.replace(_NUMERIC_DATE, layout, regex=True))
-        text = text.str.replace(r"^([0-5]\d-)", r"20\1", regex=True)
-        text = text.str.replace(r"^([6-9]\d-)", r"19\1", regex=True)
-    has_clock = text.str.contains(":", regex=False)
-    has_zone = text.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$")
-    if has_zone.any() and (lacks_zone := has_clock & ~has_zone).any():
-        why = "which has no time zone, while other rows have one. Give all or none."
-        refuse(source, original, lacks_zone, why)
-    seconds = _seconds(pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce"))
-    # The general parser would swap a day and month that do not fit, so it gets only what is safe.
-    is_named = text.str.contains(rf"(?i)(?:{_MONTH})") & text.str.contains(r"\d{4}")
-    is_twelve_hour = text.str.match(r"(?i)\d{4}[-/.](0?[1-9]|1[0-2])[-/.].*[ap]m")
-    rest = np.isnan(seconds) & (is_named | is_twelve_hour).to_numpy()
-    with warnings.catch_warnings(action="ignore"):
-        seconds[rest] = _seconds(
-            pd.to_datetime(text[rest], format="mixed", utc=True, errors="coerce")
-        )
-    return seconds
+def repeated_hours(seconds: FloatArray, animal: IntArray) -> tuple[BoolArray, IntArray]:
+    """The fixes in an hour that the end of summer time made occur twice, and how many precede each.
 
-
-def _settle_order(source: str, dates: pd.Series) -> DateOrder:
-    days = dates.str.replace(r"[ T,].*", "", regex=True).drop_duplicates()
-    parts = days.str.extract(_NUMERIC_DATE)
-    first, second = parts[0].astype(int), parts[1].astype(int)
-    if (is_short := parts[2].str.len() == 2).any():
-        why = "whose year could be first or last. Give --date-order dmy, mdy or ymd."
-        refuse(source, days, is_short, why)
-    if (first > 12).any() and (second > 12).any():
-        why = f"month first, but {days[first > 12].iloc[0]} has the day first. Use one order."
-        refuse(source, days, second > 12, why)
-    if not (first > 12).any() and not (second > 12).any() and len(days) > 1:
-        why = "and no row shows which is the day. Give --date-order dmy or --date-order mdy."
-        refuse(source, days, first != second, why)
-    return "mdy" if (second > 12).any() else "dmy"
-
-
-def _seconds(times: pd.Series) -> FloatArray:
-    return (times - _EPOCH).dt.total_seconds().to_numpy(np.float64, copy=True)
+    Such an hour holds twice the fixes of its neighbours, early on one of three Sundays of the year.
+    """
+    hour = np.floor((seconds + _EARLY) / _HOUR)
+    # The epoch is a Thursday.
+    is_near = abs((hour - 3 * 24) % (7 * 24) - 2) <= 2
+    is_twice, n_before = np.zeros(len(seconds), bool), np.zeros(len(seconds), np.int64)
+    when = EPOCH + pd.to_timedelta(hour[is_near], "h")
+    is_near[is_near] = ((when.month == 10) & (when.day > 24)) | (
+        when.month.isin([4, 11]) & (when.day < 8)
+    )
+    counts = pd.Series(hour[is_near]).groupby(animal[is_near]).value_counts().to_dict()
+    for (name, at), n in counts.items():
+        beside = [counts.get((name, at + side), 0) for side in (-1, 1)]
+        if min(beside) and n > 1.5 * max(beside):
+            is_twice |= (animal == name) & (hour >= at) & (seconds < (at + 1) * _HOUR)
+            n_before += (animal == name) & (hour > at)
+    return is_twice, n_before

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesmove.errors import InputError
+from bayesmove.errors import InputError, printable
 from bayesmove.reading import cells
-from bayesmove.reading.names import matches
+from bayesmove.reading.formats import Format
+from bayesmove.reading.names import matches, words
 from bayesmove.reading.table import Table, listed
 from bayesmove.tracks.samples import Values
 
 
-def values_from(tables: Sequence[Table], wanted: Mapping[str, Any], decimal: str | None) -> Values:
+def values_from(tables: Sequence[Table], wanted: Mapping[str, Any], form: Format) -> Values:
     frames, notes = [], []
     for table in tables:
-        frame, taken = _read(table, decimal, **wanted)
+        frame, taken = _read(table, form, **wanted)
         if len(tables) > 1:
-            frame["animal"] = table.source
+            frame["animal"] = printable(table.source)
         frames.append(frame)
         notes += table.notes
         if len(table.names) > 1:
@@ -39,7 +40,7 @@ def values_from(tables: Sequence[Table], wanted: Mapping[str, Any], decimal: str
 
 def _read(
     table: Table,
-    decimal: str | None,
+    form: Format,
     column: str | None,
     count: str | None,
     censored: str | None,
@@ -51,7 +52,7 @@ def _read(
     chosen = {
         "count": table.choose("count", count),
         "censored": table.choose("censored", censored),
-        "animal": table.choose("id", id),
+        "animal": _id_column(table, id),
         "group": table.named("by", by) if by and (by != "animal" or by in table.names) else None,
     }
     # Columns of these names beside one of values could be anything, such as confidence limits.
@@ -61,16 +62,32 @@ def _read(
             column, chosen["upper"] = edges
         elif lower or upper:
             raise InputError("Bins need both --lower and --upper. Name both columns.")
+    counted = chosen["count"]
+    if (
+        counted
+        and not (column or count)
+        and [
+            n
+            for n in table.names
+            if table.holds_numbers(n) and not table.counts_rows(n) and n != chosen["animal"]
+        ]
+        == [counted]
+    ):
+        # With nothing else to count, the counts are the values.
+        column = counted
     value = table.named("column", column) if column else _value_column(table, list(chosen.values()))
     taken = {"value": value} | {
         role: name for role, name in chosen.items() if name not in (None, value)
     }
     raw = table.load(list(dict.fromkeys([table.names[0], *taken.values()])))
-    source = table.source
-    values = cells.numbers(source, raw[value], decimal)
+    source, decimal = table.source, form.decimal
+    values = cells.numbers(source, cells.unmarked(raw[value], form.missing), decimal)
     if (values < 0).any():
         cells.refuse(
-            source, raw[value], values < 0, "but it cannot be negative. Correct or remove the row."
+            source,
+            raw[value],
+            values < 0,
+            "but it cannot be negative. Correct the row, or name it with --missing.",
         )
     frame = pd.DataFrame({"value": values, "count": 1.0, "censored": 0.0}, raw.index)
     cells.refuse_totals(source, raw[table.names[0]], frame[["value"]])
@@ -95,6 +112,12 @@ def _read(
     if by and "group" not in frame and "animal" not in frame and by != "animal":
         raise InputError(f"--by names the column of values, {value!r}. Name a column of groups.")
     return frame, {role: name for role, name in taken.items() if name}
+
+
+def _id_column(table: Table, wanted: str | None) -> str | None:
+    """Beside values, a column called name need not name animals."""
+    chosen = table.choose("id", wanted)
+    return None if wanted is None and chosen and words(chosen) == ("name",) else chosen
 
 
 def _value_column(table: Table, spoken_for: list[str | None]) -> str:

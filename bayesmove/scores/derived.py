@@ -37,7 +37,7 @@ def quantities(
     if not ((probabilities > 0) & (probabilities < 1)).all():
         raise InputError(f"quantiles is {quantiles!r}, but each must lie between 0 and 1.")
     if not (lengths >= support.lower).all():
-        raise InputError(f"survival is {beyond!r}, but the models start at xmin={support.xmin:g}.")
+        raise InputError(f"survival is {beyond!r}, but the models start at xmin={support.least:g}.")
 
     def survival_at(x: FloatArray, rows: FloatArray) -> FloatArray:
         point = against_rows(candidate.layout.as_point(rows))
@@ -70,7 +70,7 @@ def _rule_for_the_mean(candidate: Candidate) -> tuple[FloatArray, FloatArray, fl
     edges = support.right(support.xmin + support.bin_width * np.arange(_BINS_SUMMED))
     edges = edges if support.bin_width else edges[:0]
     # Past the bins that are summed, the midpoint rule makes the rest of the sum an integral.
-    origin = support.xmin + support.bin_width * len(edges)
+    origin = support.least + support.bin_width * len(edges)
     above = observations.length[observations.length > origin] - origin
     cuts = np.log(np.quantile(above, np.linspace(0, 1, 41)) if len(above) else np.array([origin]))
     cuts = np.concatenate([cuts[0] - _OUTWARDS[:14], cuts, cuts[-1] + _OUTWARDS])
@@ -84,7 +84,7 @@ def _rule_for_the_mean(candidate: Candidate) -> tuple[FloatArray, FloatArray, fl
     return (
         np.concatenate([edges, origin + distances.ravel(), ends]),
         np.append(weights, [0, 0]),
-        support.xmin,
+        support.least,
     )
 
 

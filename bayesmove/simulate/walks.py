@@ -87,9 +87,7 @@ def mixed_population(
 
 def crw_3d(n_steps: int, rng: Rng, mean: float = 1.0, kappa: float = 4.0) -> Path:
     """A correlated walk in space, with von Mises–Fisher turns, seen along one axis (x)."""
-    share = 1 - rng.random(n_steps)
-    size = max(abs(kappa), 1e-9)
-    cosines = np.copysign(1, kappa) * (1 + np.log1p((1 - share) * np.expm1(-2 * size)) / size)
+    cosines = np.cos(turns_in_space(kappa, n_steps, rng))
     sideways = np.sqrt(np.maximum(1 - cosines**2, 0)) * np.cos(rng.uniform(0, np.pi, n_steps))
     # By symmetry about the axis, the heading's component along it is a Markov chain of its own.
     along, components = rng.uniform(-1, 1), []
@@ -181,6 +179,13 @@ def _walk(
 def turns(kappa: ArrayLike, n: int, rng: Rng) -> FloatArray:
     """Von Mises turning angles. Negative kappa centres them on π."""
     return rng.vonmises(np.where(np.less(kappa, 0), np.pi, 0.0), np.abs(kappa), n)
+
+
+def turns_in_space(kappa: float, n: int, rng: Rng) -> FloatArray:
+    """The angles between successive steps, from 0 to π, under the von Mises–Fisher law."""
+    size = max(abs(kappa), 1e-9)
+    cosines = 1 + np.log1p(rng.random(n) * np.expm1(-2 * size)) / size
+    return np.arccos(np.clip(np.copysign(1, kappa) * cosines, -1, 1))
 
 
 def _path(lengths: FloatArray, kappa: ArrayLike, rng: Rng) -> Path:

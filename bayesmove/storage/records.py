@@ -52,17 +52,28 @@ def restored[Kind: Findings](
 
 
 def _with_tuples(record: Record) -> Record:
-    return {
-        name: tuple(value) if isinstance(value, list) else value for name, value in record.items()
-    }
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return {name: frozen(value) for name, value in record.items()}
 
 
 def _sample(record: Record) -> Steps | Values:
-    shared = ("rows", "animals", "groups", "source", "quantity", "left_out", "rows_by_animal")
+    shared = (
+        "rows",
+        "animals",
+        "groups",
+        "source",
+        "quantity",
+        "left_out",
+        "rows_by_animal",
+        "cell",
+    )
     origin = {name: record[name] for name in shared if name in record}
     sample: Steps | Values
     if "angles" in record:
-        names = ("covariates", "turns_identified", "turn_rule", "interval", "path", "is_geographic")
+        names = ["covariates", "turns_identified", "turn_rule", "interval", "path"]
+        names += ["is_geographic", "in_space"]
         origin |= _with_tuples({name: record[name] for name in names if name in record})
         sample = Steps(
             record["lengths"], record["angles"], np.cumsum(record["starts_segment"]), **origin
@@ -76,7 +87,10 @@ def _sample(record: Record) -> Steps | Values:
 
 
 def _observations(record: Record, sample: Steps | Values) -> Observations:
-    streams = {name: Stream(record[name], law) for name, law in record["laws"].items()}
+    streams = {
+        name: Stream(record[name], law, errors=record.get(f"{name}_errors"))
+        for name, law in record["laws"].items()
+    }
     streams[LENGTH] = replace(
         streams[LENGTH],
         support=Support(**_with_tuples(record["support"])),
@@ -90,6 +104,7 @@ def _observations(record: Record, sample: Steps | Values) -> Observations:
         else None,
         extent=Extent.of(streams[LENGTH], record["scale"]),
         sample=sample,
+        cell=tuple(record.get("cell", ())),
         **{
             name: record[name]
             for name in ("count", "n_animals", "index", "row_of", "fate", "left_out", "notes")

@@ -21,8 +21,8 @@ from bayesmove.tracks.samples import Sample, Steps
 from bayesmove.verdict.findings import Findings
 
 _TABLES = ("table", "parameters", "checks", "contrast")
-_SAMPLE = ("source", "quantity", "left_out", "rows_by_animal", "notes")
-_OF_STEPS = ("turns_identified", "turn_rule", "interval", "is_geographic")
+_SAMPLE = ("source", "quantity", "left_out", "rows_by_animal", "notes", "cell")
+_OF_STEPS = ("turns_identified", "turn_rule", "interval", "is_geographic", "in_space")
 _MAXIMUM = ("loglik", "on_boundary", "spare_drop", "collapsed_loglik", "loglik_lengths")
 _CHAINS = ("sampler", "ess", "attempts", "r_hat", "ess_tail", "divergences", "pareto_k", "evidence")
 _SCORES = ("lppd", "loo", "loo_angles", "loo_two_sided", "p_waic", "pareto_k", "lowest")
@@ -133,6 +133,7 @@ def _observations(observations: Observations) -> xr.Dataset:
     variables: dict[str, Any] = {
         name: ("row", s.values) for name, s in observations.streams.items()
     }
+    variables |= {f"{name}_errors": ("row", s.errors) for name, s in observations.streams.items()}
     variables |= {name: ("row", getattr(observations, name)) for name in ("count", "index")}
     variables |= {
         "censored": ("row", observations.streams[LENGTH].censored),
@@ -140,7 +141,7 @@ def _observations(observations: Observations) -> xr.Dataset:
     }
     facts = {
         name: getattr(observations, name)
-        for name in ("scale", "n_animals", "left_out", "notes", "has_zero_mass")
+        for name in ("scale", "n_animals", "left_out", "notes", "has_zero_mass", "cell")
     }
     facts |= {
         "support": asdict(observations.support),

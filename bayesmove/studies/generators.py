@@ -153,6 +153,7 @@ class ModelGenerator:
             xmin=lower,
             xmax=None if options.xmax == "max" else options.xmax,
             bin_width=width,
+            resolution=options.resolution or 0,
             angles=options.angles,
             scale=options.scale,
             zero_mass=options.zero_mass,
@@ -194,6 +195,8 @@ def as_sample(synthetic: Observations) -> Steps | Values:
             np.cumsum(synthetic.starts_segment),
             animals=None if animals is None else animals[index],
             covariates={name: values[index] for name, values in sample.covariates.items()},
+            cell=synthetic.cell,
+            in_space=sample.in_space,
         )
     count = np.append(synthetic.count, synthetic.left_out.get(CONDITIONED, 0))
     drawn = Values(
@@ -201,6 +204,7 @@ def as_sample(synthetic: Observations) -> Steps | Values:
         count,
         np.append(synthetic.censored, False),
         animals=None if animals is None else animals[np.append(index, index[0])],
+        cell=synthetic.cell,
     )
     drawn.edges = support.edges
     return drawn

@@ -12,6 +12,7 @@ import pandas as pd
 from bayesmove.comparison.provenance import fingerprint
 from bayesmove.comparison.settings import Settings
 from bayesmove.errors import InputError, require_whole
+from bayesmove.observations.select import MOST_ROWS
 from bayesmove.output.strict_json import plain
 from bayesmove.studies.runner import Cell
 from bayesmove.tracks.samples import Sample, Steps, Values
@@ -52,7 +53,7 @@ def _check(name: str, value: Any, options: Settings) -> None:
     if choices and value not in choices:
         raise InputError(f"{name} has {value!r}. Choose from {', '.join(choices)}.")
     if name in ("subsample", "steps"):
-        require_whole(name, value, 1)
+        require_whole(name, value, 1, MOST_ROWS)
     if name == "turn_cosine" and not (isinstance(value, int | float) and -1 <= value <= 1):
         raise InputError(f"turn_cosine has {value!r}, but each must be from -1 to 1.")
     if name == "speed" and not (isinstance(value, int | float) and value > 0):
@@ -77,12 +78,15 @@ def data_identity(data: Tracks | Sample) -> str:
     rest: tuple[Any, ...]
     if isinstance(data, Tracks):
         frame = data.fixes.drop(columns="row")
-        rest = (data.is_geographic, data.interval, data.turn_rule)
+        rest = (data.is_geographic, data.interval, data.turn_rule, data.cell)
     else:
         frame = pd.DataFrame({"length": data.lengths, "animal": data.animals})
         rest = (
             fingerprint(data),
-            *(vars(data).get(key) for key in ("edges", "bin_width", "turn_rule")),
+            *(
+                vars(data).get(key)
+                for key in ("edges", "bin_width", "turn_rule", "cell", "in_space")
+            ),
         )
     hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
     return hashlib.sha256(hashes.tobytes() + repr(rest).encode()).hexdigest()

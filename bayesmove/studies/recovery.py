@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayesmove.checks.replicates import replicate
+from bayesmove.comparison.compare import compare
+from bayesmove.comparison.result import load
 from bayesmove.comparison.settings import Settings
 from bayesmove.errors import InputError
 from bayesmove.models.candidate import Candidate
@@ -18,6 +21,8 @@ from bayesmove.models.predictions import simulate, with_new_animals
 from bayesmove.observations.observations import Observations
 from bayesmove.observations.streams import LENGTH
 from bayesmove.output.blocks import Block, Table
+from bayesmove.output.folder import RESULT_FILE
+from bayesmove.reading.formats import Source
 from bayesmove.studies import plots
 from bayesmove.studies.generators import as_sample
 from bayesmove.studies.grid import data_identity, grid
@@ -27,6 +32,7 @@ from bayesmove.studies.study import Study
 from bayesmove.studies.study_file import task_seed
 from bayesmove.studies.trial import Truth, trial
 from bayesmove.symbolic import Point
+from bayesmove.tracks.geometry import directions
 from bayesmove.tracks.samples import Steps
 from bayesmove.tracks.turning import TurnMethod, find_turns
 from bayesmove.verdict.findings import Findings
@@ -35,7 +41,7 @@ _RELIABLE = 0.8
 
 
 def recovery(
-    result: Findings,
+    result: Findings | Source,
     *,
     replicates: int = 20,
     sizes: Any = None,
@@ -48,12 +54,13 @@ def recovery(
     """Simulate from each fitted model, observe that as the real data were, and compare again.
 
     Args:
-        result: What `compare` or `load` gave.
+        result: What `compare` or `load` gave, a saved result's folder, or data to compare first.
         replicates: How many data sets for each model and size.
         sizes: Numbers of lengths to try beside the data's own.
 
     `out`, `workers`, `scheduler` and `progress` are as for `study`.
     """
+    result = _as_findings(result, progress)
     observations, fits = result.observations.animals_apart(), result.fits
     fitted = {name: (fit.model, fit.point) for name, fit in fits.items() if fit.is_fitted}
     if len(fitted) < 2:
@@ -67,6 +74,8 @@ def recovery(
     given = result.provenance["options"] | {"bootstrap": 0, "seed": seed}
     given |= {"models": [fit.model for fit in fits.values()]}
     given |= {"pooling": "complete", "bin_width": None}
+    # The synthetic steps carry the grid with them.
+    given["resolution"] = 0 if given.get("resolution") == 0 else None
     if not observations.support.edges:
         given["bin_width"] = observations.support.bin_width
     if given["xmin"] == "auto":
@@ -87,6 +96,16 @@ def recovery(
         "recovery", cells, replicates, _Trials(cells, fitted, observations, options), identity
     )
     return Recovery(job.plan, run(job, out, workers, scheduler, progress))
+
+
+def _as_findings(given: Findings | Source, progress: bool) -> Findings:
+    if isinstance(given, Findings):
+        return given
+    if isinstance(given, str | os.PathLike):
+        path = Path(given).expanduser()
+        if path.is_dir() or path.name == RESULT_FILE:
+            return load(path)
+    return compare(given, progress=progress)
 
 
 @dataclass(frozen=True)
@@ -153,9 +172,14 @@ def _between_turns(
     while len(lengths) < n:
         flights = np.concatenate([simulate(candidate, point, rng)[LENGTH] for _ in range(4)])
         heading, restarts = rng.uniform(-np.pi, np.pi, len(flights)), np.arange(len(flights)) == 0
-        turns = np.flatnonzero(find_turns(heading, restarts, cosine, method) | restarts)
+        in_space = candidate.observations.sample.in_space
+        course = directions(
+            heading, np.arcsin(rng.uniform(-1, 1, len(flights))) if in_space else None
+        )
+        turns = np.flatnonzero(find_turns(course, restarts, cosine, method) | restarts)
         # Summed from the flights: beside a huge one, coordinates would lose the short ones.
-        lengths = np.append(lengths, abs(np.add.reduceat(flights * np.exp(1j * heading), turns)))
+        moves = np.add.reduceat(flights[:, None] * course, turns)
+        lengths = np.append(lengths, np.hypot.reduce(moves, axis=1))
     return lengths[:n]
 
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from bayesmove.output.blocks import Block, Bullets, as_html, as_text
 from bayesmove.output.figures import rendered
-from bayesmove.output.folder import write_folder
+from bayesmove.output.folder import STUDY, write_folder
 from bayesmove.output.strict_json import plain, to_json
 
 _MOST_REASONS = 5
@@ -77,7 +77,7 @@ class Results(ABC):
         for name, figure in self.figures().items():
             files |= {f"{name}.{kind}": rendered(figure, kind) for kind in ("pdf", "png")}
         files["summary.txt"] = f"{self}\n"
-        return write_folder(Path(folder).expanduser(), "study", files)
+        return write_folder(Path(folder).expanduser(), STUDY, files)
 
     def __repr__(self) -> str:
         return as_text(self._blocks())

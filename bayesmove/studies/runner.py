@@ -17,9 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from bayesmove.errors import InputError, require_whole
 from bayesmove.output.progress import Show, progress_display
-from bayesmove.studies.store import Row, Store, opened
+from bayesmove.studies.store import WORKERS_DIED, Row, Store, opened
 
 MOST_TASKS = 5_000_000
+# Each takes about 400 MB, and more of them than processors gain nothing.
+_WORKERS_A_PROCESSOR = 4
 
 type Cell = dict[str, Any]
 
@@ -70,7 +72,7 @@ def run(
 ) -> pa.Table:
     """Do whatever `out` does not hold yet, and return all rows."""
     if workers is not None:
-        require_whole("workers", workers, 1)
+        require_whole("workers", workers, 1, _WORKERS_A_PROCESSOR * cpu_count())
         if scheduler is not None:
             raise InputError("A scheduler has its own workers. Give workers or scheduler.")
     with ExitStack() as stack:
@@ -126,7 +128,7 @@ def _collect(batches: Iterator[list[Any]], store: Store, pace: _Pace) -> None:
         rows = [
             row | {"cell": cell, "replicate": replicate}
             for (cell, replicate), rows in batch
-            for row in rows or [{"failure": "Each worker that tried it died."}]
+            for row in rows or [{"failure": WORKERS_DIED}]
         ]
         if rows:
             store.add(rows)

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from bayesmove.arrays import BoolArray
 from bayesmove.errors import InputError
-from bayesmove.output.folder import check_folder, replace_all
+from bayesmove.output.folder import STUDY, check_folder, replace_all
 from bayesmove.output.strict_json import to_json
 
 FORMAT = 1
@@ -43,6 +43,8 @@ SCHEMA = pa.schema(
     ]
 )
 _BATCHES_A_FILE = 200
+# A job's time limit ends workers too, so such a task is tried again when its run resumes.
+WORKERS_DIED = "Each worker that tried it died."
 
 type Row = dict[str, Any]
 
@@ -55,7 +57,8 @@ class Store:
 
     def done(self, n_cells: int, n_replicates: int) -> BoolArray:
         is_done = np.zeros((n_cells, n_replicates), bool)
-        for part in self._parts(["cell", "replicate"]):
+        for part in self._parts(["cell", "replicate", "failure"]):
+            part = part.filter(~_has_died(part))
             is_done[part["cell"].to_numpy(), part["replicate"].to_numpy()] = True
         return is_done
 
@@ -77,7 +80,10 @@ class Store:
     def read(self) -> pa.Table:
         # The sort is stable, so each task's rows keep their order.
         table = pa.concat_tables([SCHEMA.empty_table(), *self._parts()])
-        return table.sort_by([("cell", "ascending"), ("replicate", "ascending")])
+        table = table.sort_by([("cell", "ascending"), ("replicate", "ascending")])
+        task = table["cell"].to_numpy() * 2**32 + table["replicate"].to_numpy()
+        is_retried = _has_died(table) & (np.diff(task, append=-1) == 0)
+        return table.filter(~is_retried)
 
     def _write(self, table: pa.Table, first: int) -> None:
         file = pa.BufferOutputStream()
@@ -105,14 +111,17 @@ class Store:
         return self._folder / f"{first:08}-{last:08}.parquet"
 
 
+def _has_died(rows: pa.Table) -> BoolArray:
+    return rows["failure"].to_numpy() == WORKERS_DIED
+
+
 @contextmanager
 def opened(folder: Path, plan: Mapping[str, Any]) -> Iterator[Store]:
     """Start a run in a folder, or resume the same run there. Only one may have it at a time."""
     text = to_json({"bayesmove_study_format": FORMAT, **plan})
     is_new = not (folder / PLAN_FILE).exists()
-    if is_new:
-        check_folder(folder, "study", ["results"])
-    elif changed := _differences(read_plan(folder), json.loads(text)):
+    check_folder(folder, STUDY, ["results"] * is_new)
+    if not is_new and (changed := _differences(read_plan(folder), json.loads(text))):
         raise InputError(
             f"{folder} holds a run with different {' and '.join(changed)}, so it cannot be "
             "resumed. Undo the change, or name another folder."

@@ -93,7 +93,7 @@ def _cutoffs(sample: Steps | Values, options: Settings) -> list[float | None]:
         )
     if isinstance(sample, Values) and sample.edges:
         return [None, *[edge for edge in sample.edges if edge > 0][1:-3][:4]]
-    whole = select(sample, bin_width=options.bin_width)
+    whole = select(sample, bin_width=options.bin_width, resolution=options.resolution)
     lengths, count = whole.length[whole.has_length], whole.count[whole.has_length]
     cuts = np.quantile(lengths, _CUT_AT_SHARES, weights=count, method="inverted_cdf")
     # Rounded, since a continuous cut-off must not be one of the values.

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
+from bayesmove.tracks.geometry import cell_in_metres
+from bayesmove.tracks.resolution import Cell, without_noise
 from bayesmove.tracks.turning import TurnMethod
 
 
@@ -25,7 +27,10 @@ class Sample:
         left_out: How many items processing has already dropped, by reason.
         notes: What reading and processing did, in sentences.
         covariates: By name, a number for each step, at the fix where it starts.
+        cell: The sides of the grid to which the steps' positions were rounded, in units of length.
     """
+
+    in_space = False
 
     def __init__(
         self,
@@ -40,6 +45,7 @@ class Sample:
         left_out: Mapping[str, int] | None = None,
         rows_by_animal: Mapping[str, Sequence[int]] | None = None,
         notes: Sequence[str] = (),
+        cell: Sequence[float] = (),
     ) -> None:
         items = _one_dimensional(lengths, label)
         self.source = source
@@ -53,7 +59,7 @@ class Sample:
         self.groups = None if groups is None else pd.Categorical(self._matching(groups, "groups"))
         self.left_out = {reason: int(n) for reason, n in (left_out or {}).items() if n}
         self.rows_by_animal = {name: list(n) for name, n in (rows_by_animal or {}).items()}
-        self.notes = list(notes)
+        self.notes, self.cell = list(notes), tuple(cell)
         self.covariates: dict[str, FloatArray] = {}
         self.lengths = self._numbers(items, label)
         self._refuse(self.lengths < 0, self.lengths, label, "but it cannot be negative")
@@ -206,6 +212,7 @@ class Steps(Sample):
         interval: The duration of a step, if known.
         path: For figures: rows of x and y at each step's start, then at its end.
         is_geographic: Whether those are longitude and latitude.
+        in_space: Whether steps have three dimensions, so that angles run from 0 to π.
     """
 
     def __init__(
@@ -220,10 +227,12 @@ class Steps(Sample):
         interval: float | None = None,
         path: FloatArray | None = None,
         is_geographic: bool = False,
+        in_space: bool = False,
         **origin: Any,
     ) -> None:
         origin.setdefault("quantity", "step length")
         super().__init__(lengths, "the step length", **origin)
+        self.lengths, self.in_space = without_noise(self.lengths), in_space
         self.turns_identified, self.turn_rule = turns_identified, turn_rule
         self.interval, self.path, self.is_geographic = interval, path, is_geographic
         self.starts_segment = np.arange(len(self)) == 0
@@ -240,6 +249,13 @@ class Steps(Sample):
                 has_no_turn(self.lengths == 0, self.starts_segment), np.nan, given
             )
         self.covariates = {name: self._filled(name, x) for name, x in (covariates or {}).items()}
+
+    def cell_at(self, resolution: float) -> Cell:
+        """In units of length, for a resolution in those of the coordinates."""
+        cell: Cell = (resolution, resolution)
+        if self.is_geographic and self.path is not None:
+            cell = cell_in_metres(cell, float(np.median(self.path[1])))
+        return (*cell, cell[1]) if self.in_space else cell
 
     def _filled(self, name: str, items: ArrayLike) -> FloatArray:
         """A covariate, with each gap closed by the animal's value before it, or else after."""

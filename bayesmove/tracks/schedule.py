@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray
 from bayesmove.errors import InputError
-from bayesmove.tracks.fixes import Record, starts_row, usable_fixes
-from bayesmove.tracks.geometry import between
+from bayesmove.tracks.fixes import Fixes, Record, gaps, starts_burst, starts_row
+from bayesmove.tracks.geometry import axes_of, between, cell_in_metres, position_of
 from bayesmove.tracks.samples import changes
 from bayesmove.tracks.thinning import best_interval, thin
 from bayesmove.tracks.tracks import MOST_FIXES, Tracks, spoken_duration
@@ -39,22 +39,23 @@ class Schedule:
             raise InputError("--pool uses no interval. Leave out --interval and --interpolate.")
 
 
-def on_schedule(record: Record, schedule: Schedule) -> Tracks:
-    fixes, left_out = usable_fixes(record)
-    unit, notes = record.time_unit, list(record.notes)
+def on_schedule(usable: Fixes, schedule: Schedule) -> Tracks:
+    fixes, left_out, record, notes = usable.frame, usable.left_out, usable.record, usable.notes
+    unit, is_geographic, cell = record.time_unit, record.is_geographic, usable.cell
+    if cell and is_geographic:
+        cell = cell_in_metres(cell, fixes["y"].median())
     interval = _duration("interval", schedule.interval, unit)
     max_gap = _duration("max-gap", schedule.max_gap, unit)
-    is_geographic = "lon" in record.frame
-    gaps = _gaps(fixes)
-    own_gaps = pd.Series(gaps).groupby(fixes["animal"], observed=False).median()
+    spans = gaps(fixes)
+    own_gaps = pd.Series(spans).groupby(fixes["animal"], observed=False).median()
     if schedule.pool or schedule.interpolate:
-        interval = interval or float(f"{np.nanmedian(gaps):.6g}")
-        max_gap = max_gap or _GAP_INTERVALS * max(interval, float(np.nanquantile(gaps, 0.9)))
+        interval = interval or float(f"{np.nanmedian(spans):.6g}")
+        max_gap = max_gap or _GAP_INTERVALS * max(interval, float(np.nanquantile(spans, 0.9)))
     if schedule.pool:
         assert max_gap is not None
-        fixes = _numbered(fixes, np.ones(len(fixes)), ~(gaps <= max_gap), ~(gaps <= max_gap))
+        fixes = _numbered(fixes, np.ones(len(fixes)), ~(spans <= max_gap), ~(spans <= max_gap))
         low, high = (
-            spoken_duration(f(gaps[gaps <= max_gap], initial=interval or 0), unit)
+            spoken_duration(f(spans[spans <= max_gap], initial=interval or 0), unit)
             for f in (np.min, np.max)
         )
         notes.append(f"As asked, steps lasting from {low} to {high} are pooled as if alike.")
@@ -62,7 +63,7 @@ def on_schedule(record: Record, schedule: Schedule) -> Tracks:
     elif schedule.interpolate:
         assert interval is not None
         assert max_gap is not None
-        fixes = _interpolated(fixes, interval, max_gap, is_geographic, left_out)
+        fixes, cell = _interpolated(fixes, interval, max_gap, is_geographic, left_out), ()
         notes.append(
             f"As asked, positions are interpolated every {spoken_duration(interval, unit)}, across "
             f"gaps of up to {spoken_duration(max_gap, unit)}. That straightens the path and makes "
@@ -77,7 +78,7 @@ def on_schedule(record: Record, schedule: Schedule) -> Tracks:
     if fixes.empty:
         raise InputError(
             f"{record.source}: no two fixes make a step. They are typically "
-            f"{spoken_duration(float(np.nanmedian(gaps)), unit)} apart. Check --interval "
+            f"{spoken_duration(float(np.nanmedian(spans)), unit)} apart. Check --interval "
             "and --max-gap."
         )
     return Tracks(
@@ -90,6 +91,8 @@ def on_schedule(record: Record, schedule: Schedule) -> Tracks:
         left_out=dict(+left_out),
         history=tuple(notes),
         own_intervals=own_gaps.to_dict(),
+        cell=cell,
+        epoch=record.epoch,
         own_rows=record.frame["animal"].value_counts().to_dict(),
     )
 
@@ -118,11 +121,6 @@ def _duration(option: str, given: float | str | None, unit: str) -> float | None
     return duration
 
 
-def _gaps(fixes: pd.DataFrame) -> FloatArray:
-    """The time since the fix before; NaN at each animal's first."""
-    return np.where(changes(fixes["animal"].cat.codes), np.nan, fixes["time"].diff())
-
-
 def _numbered(
     fixes: pd.DataFrame, ticks: FloatArray, starts_run: BoolArray, starts_segment: BoolArray
 ) -> pd.DataFrame:
@@ -144,7 +142,7 @@ def _thinned(
     max_gap: float | None,
     left_out: Counter[str],
 ) -> tuple[pd.DataFrame, float]:
-    times, is_first = fixes["time"].to_numpy(copy=True), changes(fixes["animal"].cat.codes)
+    times, is_first = fixes["time"].to_numpy(copy=True), starts_burst(fixes)
     interval = asked or best_interval(times, is_first, float(tolerance))
     keep, n_steps = thin(times, is_first, interval, float(tolerance))
     if asked is None and n_steps < _LEAST_SHARE_KEPT * (~is_first).sum():
@@ -162,7 +160,7 @@ def _thinned(
             was_lost = changes(np.cumsum(fixes["is_lost"].to_numpy())[keep])
             fixes = fixes.drop(columns=["length", "angle", "is_lost"])
         fixes = fixes[keep]
-    spans = _gaps(fixes) / interval
+    spans = gaps(fixes) / interval
     ticks = np.round(spans)
     is_on_grid = np.abs(spans - ticks) <= (tolerance + 1e-9) * ticks
     if was_lost is not None:
@@ -178,8 +176,8 @@ def _interpolated(
     is_geographic: bool,
     left_out: Counter[str],
 ) -> pd.DataFrame:
-    is_first = ~(_gaps(fixes) <= max_gap) | np.asarray(fixes.get("is_lost", False))
-    times, x, y = (fixes[name].to_numpy() for name in ("time", "x", "y"))
+    is_first = ~(gaps(fixes) <= max_gap) | np.asarray(fixes.get("is_lost", False))
+    times, position = fixes["time"].to_numpy(), position_of(fixes)
     run = np.cumsum(is_first) - 1
     elapsed = (times - times[is_first][run]) / interval
     # Each fix yields the grid points after the fix before it, up to itself.
@@ -193,7 +191,12 @@ def _interpolated(
     points = _numbered(fixes.iloc[after], np.ones(len(after)), starts_run, starts_run)
     tick = points["tick"].to_numpy()
     share = (tick - elapsed[before]) / np.where(starts_run, 1, elapsed[after] - elapsed[before])
-    new_x, new_y = between((x[before], y[before]), (x[after], y[after]), share, is_geographic)
+    points[axes_of(fixes)] = between(
+        position[:, before], position[:, after], share, is_geographic
+    ).T
     left_out["passed over by interpolation"] += len(fixes) - len(np.union1d(before, after))
-    points = points.assign(x=new_x, y=new_y, time=times[is_first][run[after]] + tick * interval)
+    points["time"] = times[is_first][run[after]] + tick * interval
+    # No fix lies between this point's neighbours, so the path is straight by construction.
+    passed = np.where(share > 1 - 1e-9, after, before)
+    points["is_drawn"] = np.roll(after, -1) == np.roll(passed, 1) + 1
     return points.drop(columns=["length", "angle", "is_lost"], errors="ignore")

@@ -11,12 +11,15 @@ import pandas as pd
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError, require_whole
 from bayesmove.tracks.fixes import COVARIATE, starts_row
-from bayesmove.tracks.geometry import Legs, legs, wrapped
+from bayesmove.tracks.geometry import Legs, axes_of, directions, legs, position_of, wrapped
+from bayesmove.tracks.resolution import Cell, spoken_cell, without_noise
 from bayesmove.tracks.samples import Steps, Values, changes
 from bayesmove.tracks.spells import Spells, find_spells
 from bayesmove.tracks.turning import METHODS, TurnMethod, find_turns
 
 MOST_FIXES = 20_000_000
+# Steps of more cells than this do not feel a grid.
+_CELLS_FELT = 50
 _RECORDED = ["length", "angle", "is_lost"]
 
 
@@ -27,12 +30,14 @@ class Tracks:
     Per-step arrays have an item for each fix, about the step that starts there.
 
     Attributes:
-        fixes: Columns animal, row, time, x and y. `tick` counts intervals within a `run` of
-            fixes on one time grid, and nothing carries across a change of `segment`.
+        fixes: Columns animal, row, time, x, y and any z. `tick` counts intervals within a `run`
+            of fixes on one time grid, and nothing carries across a change of `segment`.
         interval: The time step. None once steps differ in duration.
         n_rows: The rows read, of which `left_out` counts the unused by reason.
         own_intervals: The median time between the fixes of each animal that was read.
         own_rows: The rows read for each of those animals.
+        cell: The sides of the grid to which positions were rounded, in units of length.
+        epoch: Where times were timestamps, the one from which they count seconds.
         turn_rule: The cosine and method that made the fixes turning points, if they are.
     """
 
@@ -46,6 +51,8 @@ class Tracks:
     history: tuple[str, ...]
     own_intervals: dict[str, float]
     own_rows: dict[str, int]
+    cell: Cell = ()
+    epoch: pd.Timestamp | None = None
     turn_rule: tuple[float, TurnMethod] | None = None
 
     def __len__(self) -> int:
@@ -63,6 +70,10 @@ class Tracks:
         return self.turn_rule is not None
 
     @property
+    def in_space(self) -> bool:
+        return "z" in self.fixes
+
+    @property
     def n_used(self) -> int:
         return self.n_rows - sum(self.left_out.values())
 
@@ -77,8 +88,13 @@ class Tracks:
         )
         notes.append(
             f"They give {self.is_step.sum():,} steps{of_interval} in {n_segments:,} "
-            f"segment(s){', in metres on the WGS 84 ellipsoid' * self.is_geographic}."
+            f"segment(s){', in metres on the WGS 84 ellipsoid' * self.is_geographic}"
+            f"{', in three dimensions' * self.in_space}."
         )
+        if self.cell and self._feels_grid:
+            notes.append(
+                f"Positions lie on a grid of {spoken_cell(self.cell)}{' m' * self.is_geographic}."
+            )
         moving = set(self.fixes["animal"][self.is_step].unique())
         idle = [
             name + (f" (fixes {spoken_duration(gap, self.time_unit)} apart)" if gap > 0 else "")
@@ -93,8 +109,13 @@ class Tracks:
     def to_frame(self) -> pd.DataFrame:
         """The fixes, with the length, speed and turning angle of the step that starts at each."""
         names = {"x": "lon", "y": "lat"} if self.is_geographic else {}
-        frame = self.fixes[["animal", "row", "segment", "time", "x", "y"]].rename(columns=names)
-        return frame.assign(length=self.lengths, speed=self.speeds, angle=self.angles)
+        frame = self.fixes[["animal", "row", "segment", "time", *axes_of(self.fixes)]]
+        if self.epoch is not None:
+            since = (frame["time"].to_numpy() * 1e6).round().astype("timedelta64[us]")
+            frame["time"] = self.epoch + pd.TimedeltaIndex(since)
+        return frame.rename(columns=names).assign(
+            length=self.lengths, speed=self.speeds, angle=self.angles
+        )
 
     @cached_property
     def is_step(self) -> BoolArray:
@@ -106,7 +127,7 @@ class Tracks:
         lengths = (
             self.fixes["length"] if "length" in self.fixes else np.append(self._legs.length, 0)
         )
-        return np.where(self.is_step, lengths, np.nan)
+        return without_noise(np.where(self.is_step, lengths, np.nan))
 
     @cached_property
     def speeds(self) -> FloatArray:
@@ -114,17 +135,20 @@ class Tracks:
 
     @cached_property
     def angles(self) -> FloatArray:
-        """Turning angles in (-π, π], anticlockwise. NaN beside a missing or zero step."""
+        """Turning angles in (-π, π], anticlockwise, or in space from 0 to π.
+
+        NaN beside a missing or zero step, and where interpolation drew a straight line.
+        """
         has_heading = self.lengths > 0
         is_known = has_heading & np.roll(has_heading, 1)
         if "angle" in self.fixes:
-            turn = self.fixes["angle"].to_numpy()
+            turn = wrapped(self.fixes["angle"].to_numpy())
             # A table may know the turn into its first step.
-            is_known |= has_heading & changes(self.fixes["animal"].cat.codes)
+            is_known |= has_heading & changes(self.fixes["burst"])
         else:
             turn = np.zeros(len(self))
-            turn[1:-1] = self._legs.leaving[1:] - self._legs.arriving[:-1]
-        return np.where(is_known, wrapped(turn), np.nan)
+            turn[1:-1] = self._legs.turns()
+        return np.where(is_known & ~np.asarray(self.fixes.get("is_drawn", False)), turn, np.nan)
 
     def steps(self) -> Steps:
         """Each step with the turn at its start. Steps that touch a missed fix are missing."""
@@ -149,6 +173,8 @@ class Tracks:
             if "length" in self.fixes
             else np.vstack([position[:, fix], position[:, fix + 1]]),
             is_geographic=self.is_geographic,
+            in_space=self.in_space,
+            cell=self.cell,
             **self._origin(fix, "step length (m)" if self.is_geographic else "step length"),
         )
 
@@ -184,10 +210,11 @@ class Tracks:
         # Headings are carried along the path, so that a geodesic keeps its own.
         heading = np.append(path.arriving - np.cumsum(path.arriving - path.leaving), 0)
         heading = np.where(tracks.lengths > 0, heading, np.nan)
+        course = directions(heading, None if path.climb is None else np.append(path.climb, 0))
         restarts = ~np.roll(tracks.is_step, 1)
         is_first = changes(fixes["animal"].cat.codes)
         keep = (
-            find_turns(heading, restarts, float(cosine), method) | is_first | np.roll(is_first, -1)
+            find_turns(course, restarts, float(cosine), method) | is_first | np.roll(is_first, -1)
         )
         unbroken = np.cumsum(restarts)[keep]
         kept = fixes[keep].assign(tick=np.arange(keep.sum()), run=unbroken, segment=unbroken)
@@ -224,24 +251,39 @@ class Tracks:
             bin_width=interval,
         )
 
-    def reversals(self, axis: Literal["x", "y"] | float = "x") -> Values:
-        """Distances between reversals along x (east), y (north), or an angle in degrees from x.
+    def reversals(self, axis: Literal["x", "y", "z"] | float = "x") -> Values:
+        """Distances between reversals along x (east), y (north), z, or an angle in degrees from x.
 
         This is the projection method of Humphries et al. (2013). A halt is no reversal.
         """
         degrees = {"x": 0.0, "y": 90.0}.get(axis) if isinstance(axis, str) else axis
-        if degrees is None or not np.isfinite(degrees):
-            raise InputError(f"The axis is {axis!r}. Give x, y, or an angle in degrees.")
         tracks = self.located()
-        share = np.cos(np.append(tracks._legs.leaving, 0) - np.radians(degrees))
-        moves = tracks.lengths * np.where(np.abs(share) < 1e-12, 0, share)
+        path, along = tracks._legs, "z"
+        if axis == "z" and path.climb is not None:
+            share = np.sin(path.climb)
+        elif degrees is None or not np.isfinite(degrees):
+            axes = ", ".join(axes_of(self.fixes))
+            raise InputError(f"The axis is {axis!r}. Give {axes}, or an angle in degrees.")
+        else:
+            share = np.cos(path.leaving - np.radians(degrees))
+            share *= 1 if path.climb is None else np.cos(path.climb)
+            along = f"the axis at {degrees:g}° from x"
+        moves = tracks.lengths * np.append(np.where(np.abs(share) < 1e-12, 0, share), 0)
         fix = np.flatnonzero(moves != 0)
         spells = find_spells(np.sign(moves[fix]), np.abs(moves[fix]))
         return tracks._as_values(
             spells._replace(first=fix[spells.first]),
             "distance between reversals",
-            f"Values are distances between reversals along the axis at {degrees:g}° from x.",
+            f"Values are distances between reversals along {along}.",
+            bin_width=self._side_along(axis, moves),
         )
+
+    def _side_along(self, axis: str | float, moves: FloatArray) -> float | None:
+        """The grid's spacing along one of its axes, if the short moves are multiples of it."""
+        side = dict(zip("xyz", self.cell, strict=False)).get(str(axis))
+        cells = abs(moves) / (side or np.nan)
+        cells = cells[(cells > 0.5) & (cells < 10)]
+        return side if len(cells) and (abs(cells - cells.round()) < 0.2).all() else None
 
     def split(self) -> dict[str, "Tracks"]:
         """A track for each group of `read_tracks(by=...)`, or else for each animal."""
@@ -254,7 +296,7 @@ class Tracks:
                 animal: self.own_intervals[animal] for animal in of_group["animal"].unique()
             }
             groups[str(name)] = replace(self, own_intervals=intervals)._keeping(
-                of_group, "in other groups", f"Group: {name}.", may_be_still=True
+                of_group, "in other groups", f"Group: {name}.", is_group=True
             )
         return groups
 
@@ -280,17 +322,25 @@ class Tracks:
         return self.interval
 
     @cached_property
+    def _feels_grid(self) -> bool:
+        lengths = legs(position_of(self.fixes.head(5000)), self.is_geographic).length
+        return bool(((lengths > 0) & (lengths < _CELLS_FELT * max(self.cell))).mean() > 0.02)
+
+    @cached_property
     def _starts_segment(self) -> BoolArray:
         return changes(self.fixes["segment"])
 
     @cached_property
     def _legs(self) -> Legs:
-        return legs(self.fixes["x"].to_numpy(), self.fixes["y"].to_numpy(), self.is_geographic)
+        return legs(position_of(self.fixes), self.is_geographic)
 
     def _keeping(
-        self, fixes: pd.DataFrame, reason: str, note: str, may_be_still: bool = False
+        self, fixes: pd.DataFrame, reason: str, note: str, is_group: bool = False
     ) -> "Tracks":
         kept = int(starts_row(fixes).sum())
+        if not is_group:
+            # The fixes have new neighbours.
+            fixes = fixes.drop(columns="is_drawn", errors="ignore")
         dropped = self.left_out.get(reason, 0) + max(self.n_used - kept, 0)
         tracks = replace(
             self,
@@ -298,7 +348,7 @@ class Tracks:
             left_out=self.left_out | ({reason: dropped} if dropped else {}),
             history=(*self.history, note),
         )
-        if not (may_be_still or tracks.is_step.any()):
+        if not (is_group or tracks.is_step.any()):
             raise InputError(f"{self.source}: no step is left. {note} Ask for less.")
         return tracks
 

@@ -94,7 +94,7 @@ NUMBERS = "\n".join(map(str, range(1, 30)))
         (NUMBERS, ["--xmax", "big"], "a number or max"),
         (NUMBERS, ["--subsample", 2], "needs a track"),
         (NUMBERS, ["--interval", 2], "does not apply"),
-        (b"\xff\xfe1\x002\x00", [], "--encoding"),
+        (b"length\n1\n\x81\xe9\n", [], "--encoding"),
     ],
 )
 def test_bad_input_gets_one_line(run, saved, text, options, cause):

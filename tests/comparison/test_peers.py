@@ -30,7 +30,7 @@ def movehmm(shared, fit):
     peer = json.loads((shared / "reference/movehmm_elk.json").read_text())["fits"][fit]
     steps = bm.read_tracks(shared / "data/tracks/elk.csv", covariates="dist_water").steps()
     name, angles = MOVEHMM[fit]
-    return peer, prepared(name, steps, xmin=0, angles=angles, zero_mass=True)
+    return peer, prepared(name, steps, xmin=0, angles=angles, zero_mass=True, resolution=0)
 
 
 def in_km(loglik, observations):

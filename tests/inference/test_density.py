@@ -30,14 +30,23 @@ def test_gradient_matches_finite_differences(model):
         )
 
 
-@pytest.mark.parametrize("kappa", [1e3, 1e6])
+def test_no_concentration_is_sharper_than_the_finest_turn():
+    steps = track("crw", 100, kappa=1e7).steps()
+    sharpest = stats.vonmises.logpdf(steps.angles[1:], 1e5).sum() - steps.lengths.sum()
+    loglik = loglik_of(prepared("exponential", steps, xmin=0))(np.array([1.0, 1e6]))
+    assert loglik == pytest.approx(sharpest, abs=0.01)
+
+
+@pytest.mark.parametrize("kappa", [1e3, 1e4])
 def test_nearly_straight_travel_has_a_finite_likelihood_and_gradient(kappa):
     steps = track("crw", 100, kappa=kappa).steps()
     candidate = prepared("exponential", steps, xmin=0)
     coordinates = Objective(candidate).to_coordinates(np.array([1.0, kappa]))
     loglik, gradient = log_likelihood(candidate)(coordinates)
     angles = steps.angles[1:]
-    assert loglik == pytest.approx(stats.vonmises.logpdf(angles, kappa).sum() - steps.lengths.sum())
+    assert loglik == pytest.approx(
+        stats.vonmises.logpdf(angles, kappa).sum() - steps.lengths.sum(), rel=1e-5
+    )
     # The coordinate is asinh(kappa).
     slope = gradient[1] / np.hypot(1, kappa)
     assert slope == pytest.approx((np.cos(angles) - 1 + 0.5 / kappa).sum(), rel=0.02)

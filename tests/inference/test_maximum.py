@@ -47,7 +47,7 @@ def test_the_hmm_matches_movehmm(shared, name):
     peer = json.loads((shared / "reference/movehmm_elk_same_model.json").read_text())
     peer = peer.get(name, peer)
     steps = bm.read_tracks(shared / f"data/tracks/{name}.csv").steps()
-    candidate = prepared("hmm", steps, xmin=0)
+    candidate = prepared("hmm", steps, xmin=0, resolution=0)
     found = maximise(candidate)
     assert (candidate.observations.n, candidate.observations.n_angles) == (
         peer["lengths_scored"],
@@ -114,14 +114,6 @@ def test_a_component_does_not_collapse_onto_a_value_at_the_bound():
     single = maximise(prepared("exponential", values, xmin=1))
     assert single.loglik - 1e-6 <= found.loglik < single.loglik + 3
     assert np.isfinite(found.estimates).all()
-
-
-def test_turns_on_a_grid_of_pixels_give_no_spike_of_a_fit():
-    walk = steps_from("exponential", 400)
-    angles = np.round(walk.angles / (np.pi / 2)) * np.pi / 2
-    result = bm.compare(bm.Steps(walk.lengths, angles), models="exponential,mixture")
-    assert "exactly straight" in result["mixture"].failure
-    assert result.verdict.model == "exponential"
 
 
 def test_blackouts_match_the_peers_in_likelihood_and_vuongs_test(shared):

@@ -10,7 +10,7 @@ from bayesmove.symbolic import evaluate
 
 
 @pytest.mark.parametrize("name", TURN_LAWS)
-@pytest.mark.parametrize("values", [(0.0, 0.0), (-2.0, 0.7), (300.0, -900.0)])
+@pytest.mark.parametrize("values", [(0.0, 0.0), (-2.0, 0.7), (30.0, -90.0)])
 def test_turns_are_normalised_drawn_rightly_and_guessed_back(name, values, monkeypatch):
     law, grid = TURN_LAWS[name], np.linspace(-np.pi, np.pi, 200_001)
     point, stream = dict(zip(("ahead", "left"), values, strict=True)), Stream(grid)

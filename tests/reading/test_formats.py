@@ -117,11 +117,13 @@ def test_several_files_are_an_animal_each(saved):
         (CLEAN.replace("1000.5,0", "1000,5,0,1"), "row 2 has more cells"),
         (CLEAN.replace("-2.25", "lost"), "row 4: column y holds 'lost'"),
         (CLEAN.replace("\na,2024-03-13", "\nA,2024-03-13"), "only in case"),
-        (CLEAN.replace("\na,2024-03-13", "\n,2024-03-13"), "needs a name"),
+        (
+            CLEAN.replace("\na,", "\n,").replace("y\n,", "y\na,").replace("0\nb,", "0\n,"),
+            "needs a name",
+        ),
         (CLEAN.replace("x,y", "lon,lat"), "longitudes lie between"),
         (CLEAN.replace("id,", "collar colour,"), "share their time"),
         ("x,easting,y\n1,1,1\n2,2,3\n", "any of 'x', 'easting'"),
-        ("elk,x,y\n" + "".join(f"{name},{i},0\n" for i, name in enumerate("aaabbb")), "--id 'elk'"),
         (
             "t,x,y\n" + "".join(f"2024-01-0{i},14.0{i},60.01\n" for i in range(1, 5)),
             "may be degrees",
@@ -173,3 +175,71 @@ def test_input_past_the_limit_is_refused(saved, monkeypatch):
     monkeypatch.setattr(table, "MOST_ROWS", 1000)
     with pytest.raises(bm.InputError, match="more than 1,000 rows"):
         read(saved("1\n" * 1001))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Zoé", "Bär ♂", "Ñu", "€"])
+def test_text_as_excel_encodes_it(saved, encoding, name):
+    name = name.encode(encoding, "ignore").decode(encoding).strip()
+    # The one letter that shows the encoding comes late.
+    text = "id,x,y\n" + "".join(f"a,{i},0\n" for i in range(9000)) + f"{name},0,0\n{name},1,1\n"
+    assert set(bm.read_tracks(saved(text.encode(encoding))).animals) == {"a", name}
+
+
+def test_short_rows_keep_their_place_and_an_open_quotation_swallows_nothing(saved):
+    text = "Title\n\nx,y,note\n0,0,\n3,4\n\n3,5,a,\n3,7,{}\n3,10,\n3,14,\n" + "3,14,\n" * 12
+    tracks = bm.read_tracks(saved(text.format('"two\nlines"')))
+    assert list(tracks.lengths[:5]) == [5, 1, 2, 3, 4]
+    assert list(tracks.fixes["row"][:3]) == [4, 5, 7]
+    with pytest.raises(bm.InputError, match="row 8: a quotation mark is never closed"):
+        bm.read_tracks(saved(text.format('"open')))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1.5 " * 200_000, "row 1 is over 500,000 characters"),
+        ("x,y\n" + "1,2\n" * 500 + "9" * 20_000_000 + "\n1,2\n", "row 502 is over 500,000"),
+        (("1," * 20_000 + "1\n") * 3, "20,001 columns, and the limit is 16,384"),
+    ],
+    ids=["one line", "a late line", "columns"],
+)
+def test_lines_and_columns_have_limits(saved, text, cause):
+    with pytest.raises(bm.InputError, match=cause):
+        read(saved(text))
+
+
+def test_thousands_of_columns(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 5000))).add_prefix("band")
+    frame.assign(x=np.arange(30) ** 2, y=0).to_csv(tmp_path / "wide.csv")
+    assert list(bm.read_tracks(tmp_path / "wide.csv").lengths[:3]) == [1, 3, 5]
+
+
+def test_polars_frames(saved):
+    polars = pytest.importorskip("polars")
+    frame = polars.read_csv(saved(CLEAN), try_parse_dates=True)
+    assert read(frame).steps().lengths == pytest.approx(LENGTHS)
+
+
+@pytest.mark.parametrize("crs", [4326, 32632, 3857])
+@pytest.mark.parametrize("form", ["frame", "parquet", "text"])
+def test_points_of_geometry_give_true_lengths(tmp_path, crs, form):
+    geopandas = pytest.importorskip("geopandas")
+    plain = pd.DataFrame({"lon": [9.0, 9.01, 9.01, 9.03], "lat": [60.0, 60.0, 60.02, 60.03]})
+    source = geopandas.GeoDataFrame(
+        geometry=geopandas.points_from_xy(*plain.T.to_numpy()), crs=4326
+    )
+    source = source.to_crs(32632 if form == "text" else crs)
+    if form != "frame":
+        path = tmp_path / f"points.{form}"
+        source.to_parquet(path) if form == "parquet" else source.assign(n=range(4)).to_csv(path)
+        source = path
+    assert read(source).lengths == pytest.approx(read(plain).lengths, rel=1e-3, nan_ok=True)
+
+
+def test_control_characters_reach_no_terminal(saved, run):
+    path = saved(CLEAN.replace("\na,", "\n\x1b[2Ja\x07,").replace("id,", "id\x1b,"), "\x1b]0;.csv")
+    for arguments in ([], ["--x", "\x1b[1m"]):
+        _, out, errors = run("describe", path, *arguments)
+        assert "\\x1b" in out + errors
+        assert not {"\x1b", "\x07"} & set(out + errors)

@@ -6,6 +6,7 @@ import time
 from functools import partial
 
 import pandas as pd
+import pymc as pm
 import pytest
 from distributed import LocalCluster
 
@@ -129,3 +130,32 @@ def test_a_folder_in_use_or_with_other_results_is_refused(tmp_path):
     (tmp_path / "results").mkdir()
     with pytest.raises(bm.InputError, match="did not write it"):
         store.opened(tmp_path, {}).__enter__()
+
+
+def test_a_task_whose_workers_died_is_tried_again_on_resuming(tmp_path):
+    def job(rows):
+        return Job(
+            "study", [{}], 3, lambda _, replicate: rows if replicate == 1 else [{"n": 1}], {}
+        )
+
+    # No rows is what the cluster gives for a task that ended its workers.
+    for _ in range(2):
+        assert run(job(None), tmp_path, 1, None, False)["failure"].to_pylist() == [
+            None,
+            store.WORKERS_DIED,
+            None,
+        ]
+    assert run(job([{"n": 7}]), tmp_path, 1, None, False)["n"].to_pylist() == [1, 7, 1]
+    assert list(store.Store(tmp_path).read()["n"].to_pylist()) == [1, 7, 1]
+
+
+@pytest.mark.parametrize("rates", [(0.01, 1000), (1.0001, 1.0002)])
+def test_a_resume_with_another_prior_is_refused(tmp_path, rates):
+    def sweep(rate):
+        priors = {"exponential": {"rate": pm.Gamma.dist(2, rate)}}
+        options = {"models": "exponential", "sampler": "none", "workers": 1, "xmin": [1]}
+        return bm.sweep(range(1, 40), priors=priors, out=tmp_path, **options)
+
+    assert sweep(rates[0]).table.equals(sweep(rates[0]).table)
+    with pytest.raises(bm.InputError, match="different options"):
+        sweep(rates[1])

@@ -1,0 +1,107 @@
+"""What a file itself says of the quality of its fixes."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from bayesmove.arrays import BoolArray, IntArray
+from bayesmove.errors import InputError
+from bayesmove.reading.cells import FLAGS, as_text, flags
+from bayesmove.reading.names import matches, words
+from bayesmove.reading.table import Table, listed
+
+CONTROL = "that are control steps"
+_ROLES = ("visible", "outlier", "restored", "valid", "status", "class", "sensor", "case")
+_FAILED = (
+    r"(no|bad|invalid|failed)[ _-]?(fix|gps|sats?|position|location)?|.*(failed|time[ d]*out).*"
+)
+# Movebank's numbers for them are its sensor-type-id.
+_SENSORS = {
+    "gps": "gps|gnss|fastloc|^653$",
+    "argos": "argos|doppler|^82798$",
+    "geolocator": "gls|geoloc|^3886361$",
+    "radio": "vhf|radio|^673$",
+}
+# GPS is far the more precise, so it is taken even where it gave only this share of the fixes.
+_LEAST_SHARE_OF_GPS = 0.1
+
+
+@dataclass(frozen=True)
+class Quality:
+    """The options of `read_tracks` that concern those marks."""
+
+    min_likelihood: float = 0.6
+    sensor: str | None = None
+    keep_all: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.min_likelihood, Real) and 0 <= self.min_likelihood <= 1):
+            raise InputError(f"--min-likelihood is {self.min_likelihood!r}. Give from 0 to 1.")
+
+
+def flag_columns(table: Table) -> list[str]:
+    return list(dict.fromkeys(name for role in _ROLES for name in matches(role, table.names)))
+
+
+def flaws(
+    source: str, marks: pd.DataFrame, frame: pd.DataFrame, animal: IntArray, quality: Quality
+) -> dict[str, BoolArray]:
+    """For each reason to leave rows out, those that the columns of `marks` give it."""
+
+    def says(role: str, pattern: str) -> BoolArray:
+        is_said = np.zeros(len(marks), bool)
+        for name in matches(role, list(marks)):
+            codes, distinct = pd.factorize(marks[name], use_na_sentinel=False)
+            is_said |= (
+                as_text(pd.Series(distinct)).str.fullmatch(f"(?i){pattern}").to_numpy()[codes]
+            )
+        return is_said
+
+    def is_set(role: str, value: float) -> BoolArray:
+        found = np.zeros(len(marks), bool)
+        for name in matches(role, list(marks)):
+            # Only Movebank's columns are sure to be flags. Another "outlier" may be a score.
+            is_flag = (
+                as_text(pd.Series(marks[name].unique())).str.lower().dropna().isin(FLAGS).all()
+            )
+            if is_flag or {"visible", "marked"} & set(words(name)):
+                found |= flags(source, marks[name]) == value
+        return found
+
+    reasons = {CONTROL: is_set("case", 0)} if "length" in frame or "case_" in marks else {}
+    if not quality.keep_all:
+        reasons["marked as outliers"] = is_set("visible", 0) | (
+            is_set("outlier", 1) & ~is_set("restored", 1)
+        )
+        reasons["marked as failed"] = is_set("valid", 0) | says("status", _FAILED)
+    if "likelihood" in frame and not quality.keep_all:
+        is_doubtful = frame["likelihood"].to_numpy() < quality.min_likelihood
+        reasons[f"with a likelihood below {quality.min_likelihood:g}"] = is_doubtful
+    has_position = frame.iloc[:, :2].notna().all(axis=1).to_numpy()
+    if quality.sensor is not None:
+        reasons["from another sensor"] = ~_from_sensor(source, marks, quality.sensor)
+    elif not quality.keep_all and matches("sensor", list(marks)):
+        kinds = np.array(
+            [says("sensor", f".*({name}).*") & has_position for name in _SENSORS.values()]
+        )
+        counts = np.array([np.bincount(animal + 1, kind) for kind in kinds])
+        best = np.where(
+            counts[0] >= _LEAST_SHARE_OF_GPS * counts.sum(axis=0), 0, counts.argmax(axis=0)
+        )
+        reasons["from another sensor"] = kinds.any(axis=0) & (
+            kinds.argmax(axis=0) != best[animal + 1]
+        )
+    if not quality.keep_all:
+        reasons["of Argos class Z"] = says("class", "z")
+    return reasons
+
+
+def _from_sensor(source: str, marks: pd.DataFrame, sensor: str) -> BoolArray:
+    columns = [as_text(marks[name]).str.lower() for name in matches("sensor", list(marks))]
+    for column in columns:
+        if (is_from := column.str.contains(sensor.lower(), regex=False)).any():
+            return is_from.to_numpy()
+    seen = sorted({kind for column in columns for kind in column.dropna().unique()})
+    raise InputError(f"{source} has no sensor {sensor!r}. It has {listed(seen) or 'none'}.")
