@@ -150,7 +150,9 @@ class Lengths:
             cells = [(start, start + max(self.cell))]
         start = cells[-1][1] if cells else start
         if not self.is_exact and (equal := recurring(values[values >= start], origin)):
-            cells += [(max(left, start), right) for left, right in equal]
+            # A sliver below the first would be room for a spike.
+            near = start * (1 + FINEST_LENGTH / 10)
+            cells += [(start if left < near else left, right) for left, right in equal]
             self.notes.append(
                 f"Many steps are equal, and are taken as known to {FINEST_LENGTH:.0%} of their "
                 "length."

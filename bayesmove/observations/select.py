@@ -118,8 +118,8 @@ def _as_sequence(
         streams[ANGLE] = Stream(turns, law=angles, errors=errors if is_blurred else None)
         if (abs(cosines) > 1 - 1e-12).sum() > 2 and not is_blurred:
             lengths.notes.append(
-                "Some turns are exactly straight. No model is sharper than about 0.2°, which is "
-                "a κ of 100,000."
+                "Some turns are exactly straight. No model is sharper than about 0.2°, so any κ "
+                "above 100,000 means straight."
             )
     rows = np.arange(len(steps))
     return lengths.observations(

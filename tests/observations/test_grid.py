@@ -86,6 +86,12 @@ def test_a_walk_with_no_noise_fits_every_model_with_a_finite_concentration(inter
     assert kappas[["mle", "mean"]].abs().max().max() <= 1e6
 
 
+def test_steps_of_one_length_fail_no_model():
+    result = bm.compare(walk(2, lengths=np.full(300, 3.0), kappa=4), tail=False)
+    assert all(fit.is_fitted for fit in result.fits.values())
+    assert result.parameters.loc[("exponential", "kappa"), "mle"] == pytest.approx(4, rel=0.2)
+
+
 def test_a_resolution_can_be_given_or_switched_off():
     frame = walk(6, mean=5).round(WHOLE)
 
