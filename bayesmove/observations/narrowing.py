@@ -117,7 +117,7 @@ class Lengths:
             self.drop(self.censored & (self.values >= high + width / 2), "censored at xmax")
             self.require_some(f"No value lies between xmin={low:g} and xmax={high:g}. Widen them.")
         may_be_equal &= not (self.is_cut or self.is_exact or width)
-        may_be_equal &= from_data or low < smallest
+        may_be_equal &= from_data or low < float(smallest)
         if from_data and not (width or is_in_ring):
             if may_be_equal and largest < smallest * (1 + FINEST_LENGTH / 2):
                 low = float(smallest * (1 - FINEST_LENGTH / 2))

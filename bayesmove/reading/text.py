@@ -225,6 +225,10 @@ def _find_separator(source: str, lines: list[str], decimal: str | None) -> str:
     if not any(numeric_share.values()):
         return next((separator for separator in numeric_share if separator != " "), _NO_SEPARATOR)
     separator = max(numeric_share, key=numeric_share.__getitem__)
+    if separator == " " and find_header(_split(lines, " ")).names is None:
+        # The spaces may be those of dates such as 13 Dec 2014.
+        headed = (other for other in numeric_share if find_header(_split(lines, other)).names)
+        separator = next((other for other in headed if numeric_share[other]), separator)
     whole = _split(lines, _NO_SEPARATOR)
     if separator in ", " and all(looks_numeric(row[0]) for row in body(whole)):
         # Each line is also a single number, such as 2,75.

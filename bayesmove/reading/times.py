@@ -178,7 +178,8 @@ def refuse_wrapped_clock(
 def repeated_hours(seconds: FloatArray, animal: IntArray) -> tuple[BoolArray, IntArray]:
     """The fixes in an hour that the end of summer time made occur twice, and how many precede each.
 
-    Such an hour holds twice the fixes of its neighbours, early on one of three Sundays of the year.
+    On a regular schedule, such an hour holds twice the fixes of its neighbours. It comes
+    early on one of three Sundays of the year.
     """
     hour = np.floor((seconds + _EARLY) / _HOUR)
     # The epoch is a Thursday.
@@ -191,7 +192,15 @@ def repeated_hours(seconds: FloatArray, animal: IntArray) -> tuple[BoolArray, In
     counts = pd.Series(hour[is_near]).groupby(animal[is_near]).value_counts().to_dict()
     for (name, at), n in counts.items():
         beside = [counts.get((name, at + side), 0) for side in (-1, 1)]
-        if min(beside) and n > 1.5 * max(beside):
+        if min(beside) and n > 1.5 * max(beside) and _is_regular(seconds[animal == name], at):
             is_twice |= (animal == name) & (hour >= at) & (seconds < (at + 1) * _HOUR)
             n_before += (animal == name) & (hour > at)
     return is_twice, n_before
+
+
+def _is_regular(seconds: FloatArray, hour: float) -> bool:
+    away = abs(seconds / _HOUR - hour - 0.5)
+    gaps = np.diff(np.sort(seconds[(away > 0.5) & (away < 4)]))
+    return len(gaps) > 2 and bool(
+        np.mean(abs(gaps - np.median(gaps)) < 0.15 * np.median(gaps)) > 0.6
+    )

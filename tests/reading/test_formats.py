@@ -154,6 +154,7 @@ def test_the_order_of_day_and_month_can_be_given(saved):
         "1.5\n2\n1200.25\n",
         "Flights\nlength\n1,5\n\n2\n1.200,25\n",
         ",length\n0,1.5\n1,2\n2,1200.25\n",
+        "day,dur\n13 Dec 2014,1.5\n14 Dec 2014,2\n15 Dec 2014,1200.25\n",
         "site;dur\nx;1,5\ny;2\nz;1 200,25",
     ],
 )

@@ -80,6 +80,12 @@ def test_a_clock_without_summer_time_loses_nothing():
     assert read_with(MOMENTS).left_out == {}
 
 
+def test_irregular_fixes_that_crowd_into_that_hour_by_chance_are_kept():
+    minutes = [-170, -95, -40, 5, 12, 31, 50, 75, 150, 200]
+    times = pd.Timestamp("2023-10-29 02:00") + pd.to_timedelta(minutes, "min")
+    assert bm.read_tracks(walk(3, 9).assign(time=times), pool=True).left_out == {}
+
+
 def test_dates_as_excel_and_unix_count_them():
     days = ((MOMENTS - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")).round(6)
     assert list(read_with(None, DateTime=days).to_frame()["time"]) == list(MOMENTS)
