@@ -146,7 +146,7 @@ def _samples(
             raise InputError(f"{why} Give --speed a number.")
         tell([why])
 
-    def sample(of_group: bm.Tracks) -> "Steps | Values | InputError":
+    def sample(of_group: bm.Tracks) -> Steps | Values | InputError:
         try:
             if threshold is not None:
                 return of_group.bouts(threshold, bouts or "move")
@@ -167,13 +167,13 @@ def _samples(
 
 
 def _run(
-    sample: "Steps | Values",
+    sample: Steps | Values,
     leave_out: Sequence[str] = (),
     evidence: bool = False,
     groups: bool = False,
     command: Sequence[str] = (),
     **options: Any,
-) -> "Comparison":
+) -> Comparison:
     import bayesmove as bm
 
     result = bm.compare(sample, progress=True, **options)
@@ -196,14 +196,14 @@ def _run(
     return result
 
 
-def _text(result: "Comparison") -> str:
+def _text(result: Comparison) -> str:
     from bayesmove.output.blocks import as_text
     from bayesmove.output.summary import summary
 
     return as_text(summary(result, data_notes=False))
 
 
-def _compare_one(sample: "Steps | Values", out: Path | None, json: bool, **options: Any) -> None:
+def _compare_one(sample: Steps | Values, out: Path | None, json: bool, **options: Any) -> None:
     result = _run(sample, **options)
     print(result.to_json() if json else _text(result), flush=True)
     if out:

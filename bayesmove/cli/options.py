@@ -92,7 +92,7 @@ class Processing:
     turn_cosine: Annotated[float | None, processing("Identify turns at this cosine.")] = None
     turn_method: Annotated[str | None, processing("nonlocal, local or autocorrelation.")] = None
 
-    def apply(self, tracks: "Tracks") -> "Tracks":
+    def apply(self, tracks: Tracks) -> Tracks:
         if self.turn_method and self.turn_cosine is None:
             raise InputError("--turn-method needs --turn-cosine, such as 0.5.")
         if self.subsample is not None:

@@ -106,7 +106,7 @@ def _listed(option: str, text: str | None, convert: Callable[[str], Any]) -> Any
         raise InputError(f"{option} is {text!r}. Give {kind} with commas between.") from None
 
 
-def _run(job: Callable[..., "Results"], running: Running, out: Path | None, json: bool) -> None:
+def _run(job: Callable[..., Results], running: Running, out: Path | None, json: bool) -> None:
     from bayesmove.output.folder import STUDY, check_out
 
     if out:

@@ -32,7 +32,7 @@ def _stage(work: Stage) -> Stage:
             return work(fit, settings, report)
         except FitError as error:
             failure = str(error)
-        except (InputError, OSError):
+        except InputError, OSError:
             raise
         except Exception as error:
             # Compiled code passes Ctrl-C on inside a SystemError.

@@ -49,7 +49,7 @@ class Comparison(Findings):
     and its `cores`.
     """
 
-    tail: "Comparison | None" = field(default=None)
+    tail: Comparison | None = field(default=None)
     cores: int | None = None
 
     @property

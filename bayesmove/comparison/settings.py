@@ -43,7 +43,7 @@ class Settings(Options):
     checked: Literal["all", "leader", "none"] = "all"
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Settings":
+    def of(cls, given: Mapping[str, Any]) -> Settings:
         """Any model files are run here, and only here."""
         known, options = [option.name for option in fields(Options)], dict(given)
         for name in set(given) - set(known):

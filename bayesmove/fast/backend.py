@@ -47,7 +47,7 @@ class Function:
         self._code = load_or_build(_key(recipe, log_likelihood, packed), build)
         self._address = native.address_of(self._code)
 
-    def bind(self, settings: list[Any], parts: Sequence[tuple[int, list[Any]]]) -> "Program":
+    def bind(self, settings: list[Any], parts: Sequence[tuple[int, list[Any]]]) -> Program:
         """Each part is a sign and arrays for the recipe's data."""
         settings = [np.asarray(setting, float) for setting in settings]
         blocks = [(sign, pack([*settings, *self._prepare(*data)])) for sign, data in parts]

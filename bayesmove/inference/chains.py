@@ -32,7 +32,7 @@ class Convergence(NamedTuple):
     ess_tail: FloatArray
 
     @classmethod
-    def of(cls, values: FloatArray) -> "Convergence":
+    def of(cls, values: FloatArray) -> Convergence:
         """From an array (chains, draws, quantities)."""
         by_quantity = values.transpose(2, 0, 1)
         tail = array_stats.ess(by_quantity, method="tail", prob=(0.05, 0.95))

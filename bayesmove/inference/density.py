@@ -112,7 +112,7 @@ class Posterior:
         return self._positions.of_values(values, self.problem.extent.scale, *self.settings)
 
     @cached_property
-    def _on_few_rows(self) -> "Posterior":
+    def _on_few_rows(self) -> Posterior:
         return Posterior(self.problem.smallest(), settings=self.settings)
 
 

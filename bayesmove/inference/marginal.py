@@ -31,13 +31,13 @@ class Rule(NamedTuple):
     log_weights: FloatArray
 
     @classmethod
-    def hermite(cls, n: int, size: int) -> "Rule":
+    def hermite(cls, n: int, size: int) -> Rule:
         points, weights = np.polynomial.hermite_e.hermegauss(n)
         index = np.array(list(product(range(n), repeat=size)))
         return cls(points[index], (np.log(weights) + points**2 / 2)[index].sum(axis=1))
 
     @classmethod
-    def drawn(cls, n_rules: int, size: int, rng: np.random.Generator) -> "Rule":
+    def drawn(cls, n_rules: int, size: int, rng: np.random.Generator) -> Rule:
         law = multivariate_t(np.zeros(size), df=7)
         nodes = law.rvs(n_rules * _DRAWN_NODES, rng).reshape(n_rules, _DRAWN_NODES, size)
         return cls(nodes, -law.logpdf(nodes) - np.log(_DRAWN_NODES))

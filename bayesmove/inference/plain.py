@@ -27,7 +27,7 @@ class Function:
         arguments, results = recipe.completed(recipe.log_likelihood)
         self._run = interpreter([arguments, *recipe.settings, *recipe.data], frozen([results])[0])
 
-    def bind(self, settings: list[Any], parts: Sequence[tuple[int, list[Any]]]) -> "Program":
+    def bind(self, settings: list[Any], parts: Sequence[tuple[int, list[Any]]]) -> Program:
         return Program(self._run, [(sign, [*settings, *data]) for sign, data in parts])
 
 

@@ -44,7 +44,7 @@ class Population:
     pivot: FloatArray | None
 
     @classmethod
-    def of(cls, problem: Problem) -> "Population":
+    def of(cls, problem: Problem) -> Population:
         members = {name: group.problem for name, group in problem.groups.items()}
         likelihoods = [on_links(member, with_prior=False) for member in members.values()]
         pooled = search(problem.pooled, profile=False)
@@ -60,7 +60,7 @@ class Population:
         for _ in range(_ROUNDS):
             pairs = zip(likelihoods, positions, strict=True)
             positions = np.array([conditional_mode(*pair, mean, spread) for pair in pairs])
-            groups = list(map(_approximation, likelihoods, positions))
+            groups = list(map(_approximation, likelihoods, positions, strict=False))
             covariances = [np.linalg.inv(g.precision + np.diag(spread**-2)) for g in groups]
             mean = positions.mean(axis=0)
             variance = positions.var(axis=0) + np.mean(covariances, axis=0).diagonal()

@@ -30,14 +30,14 @@ class Proposal:
     modes: list[Mode]
 
     @classmethod
-    def around(cls, posterior: Posterior, modes: list[Mode]) -> "Proposal":
+    def around(cls, posterior: Posterior, modes: list[Mode]) -> Proposal:
         least = modes[0].log_mass - _NEGLIGIBLE_LOG_MASS
         return cls(posterior, [mode for mode in modes if mode.log_mass > least])
 
     @classmethod
     def matching(
         cls, posterior: Posterior, positions: FloatArray, weights: FloatArray | None = None
-    ) -> "Proposal":
+    ) -> Proposal:
         covariance = np.atleast_2d(np.cov(positions.T, aweights=weights))
         root = covariance_root(np.linalg.inv(covariance), np.inf)
         return cls(posterior, [Mode(np.average(positions, axis=0, weights=weights), root, 0.0)])

@@ -49,7 +49,7 @@ class Maximum:
     pivot: FloatArray | None = None
     terms: FloatArray | None = None
     loglik_lengths: float = np.nan
-    parts: list["Maximum"] = field(default_factory=list)
+    parts: list[Maximum] = field(default_factory=list)
 
 
 def has_spare_state(problem: Problem, spare_drop: float) -> bool:

@@ -106,7 +106,7 @@ class CustomLaw(NumericalLaw):
         }
 
     @classmethod
-    def declared_as(cls, name: str, declaration: dict[str, Any]) -> "CustomLaw":
+    def declared_as(cls, name: str, declaration: dict[str, Any]) -> CustomLaw:
         parameters = tuple(
             Parameter(
                 p["name"],

@@ -99,7 +99,7 @@ class PymcLaw(CustomLaw):
         digests = Digests()
         return repr([list(map(digests, graphs)), self.levy_exponent, sorted(self.special_cases)])
 
-    def for_data(self, observations: Observations) -> "PymcLaw":
+    def for_data(self, observations: Observations) -> PymcLaw:
         if self.parts.is_discrete and observations.support.bin_width != 1:
             raise InputError(
                 f"{self.name} is a law of whole numbers, and these lengths are not in bins of "

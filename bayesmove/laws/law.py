@@ -26,7 +26,7 @@ class Bounds(NamedTuple):
     width: Tensor | None
 
     @classmethod
-    def of(cls, support: Support) -> "Bounds":
+    def of(cls, support: Support) -> Bounds:
         upper = None if support.xmax is None else np.array(support.upper, float)
         width = np.array(support.bin_width, float) if support.bin_width else None
         return cls(np.array(support.lower, float), upper, width)
@@ -54,7 +54,7 @@ class StreamData(NamedTuple):
     errors: Tensor | None
 
     @classmethod
-    def of(cls, stream: Stream, item: np.ndarray) -> "StreamData":
+    def of(cls, stream: Stream, item: np.ndarray) -> StreamData:
         support = stream.support
         harmless = (support.least or min(1.0, support.upper / 2)) if support else 0.0
         values = np.where(stream.is_scored, stream.values, harmless)

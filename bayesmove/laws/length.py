@@ -80,7 +80,7 @@ class LengthLaw(Law):
         """The inverse of that."""
         return linked
 
-    def for_data(self, observations: Observations) -> "LengthLaw":
+    def for_data(self, observations: Observations) -> LengthLaw:
         """The law ready for these observations. Raises InputError if it cannot score them."""
         return self
 

@@ -47,7 +47,7 @@ class Candidate(Problem):
     animals: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: Model, observations: Observations) -> "Candidate":
+    def of(cls, model: Model, observations: Observations) -> Candidate:
         others = [name for name in observations.streams if name != LENGTH]
         emissions = Emissions(
             model.lengths,
@@ -102,7 +102,7 @@ class Candidate(Problem):
     def log_likelihood(self, point: Point, data: Data, with_gradients: Tensor) -> Tensor:
         return self.likelihood.total(point, data, with_gradients)
 
-    def runs(self, point: Point, n_leading: int = 0) -> Iterator[tuple[slice, "Candidate", Point]]:
+    def runs(self, point: Point, n_leading: int = 0) -> Iterator[tuple[slice, Candidate, Point]]:
         """Unbroken runs of rows with one set of parameters, each with its part of a point.
 
         The point's arrays have so many leading axes of draws.
@@ -113,14 +113,14 @@ class Candidate(Problem):
             yield rows, run, of_animal(point, animal, n_leading)
 
     @cached_property
-    def _runs(self) -> list[tuple[int, slice, "Candidate"]]:
+    def _runs(self) -> list[tuple[int, slice, Candidate]]:
         if not self.animals:
             return []
         number = np.empty(len(self.observations), np.int64)
         for name, rows in self.observations.animal_rows.items():
             number[rows] = self.animals.index(name)
         firsts = np.flatnonzero(changes(number)).tolist()
-        runs = map(slice, firsts, [*firsts[1:], len(number)])
+        runs = map(slice, firsts, [*firsts[1:], len(number)], strict=False)
         return [(number[r.start], r, self.pooled.on(self.observations.rows(r))) for r in runs]
 
     def passes(self, draws: Point) -> Iterator[tuple[slice, StatePass]]:
@@ -260,7 +260,7 @@ class Candidate(Problem):
         }
 
     @cached_property
-    def pooled(self) -> "Candidate":
+    def pooled(self) -> Candidate:
         # A population's priors belong to no animal, and must not move its marginal likelihood.
         priors = () if self.model.pooling == "partial" else self.model.priors
         return replace(self, model=replace(self.model.pooled, priors=priors), animals=())

@@ -20,9 +20,7 @@ class Data(NamedTuple):
     design: dict[str, Tensor]
 
     @classmethod
-    def of(
-        cls, observations: Observations, design: Mapping[str, FloatArray], rows: slice
-    ) -> "Data":
+    def of(cls, observations: Observations, design: Mapping[str, FloatArray], rows: slice) -> Data:
         item, starts = observations.index[rows], observations.starts_segment
         return cls(
             {name: StreamData.of(s.rows(rows), item) for name, s in observations.streams.items()},

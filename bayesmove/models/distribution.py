@@ -32,7 +32,7 @@ def distribution(
     xmax: float | None = None,
     bin_width: float = 0.0,
     **parameters: Any,
-) -> "Distribution":
+) -> Distribution:
     """The lengths of a model, such as `distribution("power_law", mu=2, xmin=1)`.
 
     Parameters are numbers, or PyMC variables for use with `Distribution.to_pymc`. With bins,
@@ -67,7 +67,7 @@ class Distribution:
     parameters: Point
 
     @classmethod
-    def at(cls, model: Model, support: Support, point: Point) -> "Distribution":
+    def at(cls, model: Model, support: Support, point: Point) -> Distribution:
         """The law of one positive length at a fitted point."""
         declared = _Formulas(model, support, ZERO_MASS in point).declared
         return cls(model, support, {p.name: point[p.name] for p in declared})
@@ -170,7 +170,7 @@ class Distribution:
         return np.broadcast_shapes(*leading)
 
     @property
-    def _formulas(self) -> "_Formulas":
+    def _formulas(self) -> _Formulas:
         return _Formulas(self.model, self.support, ZERO_MASS in self.parameters)
 
     def _inverse_survival(self, survival: FloatArray) -> FloatArray:

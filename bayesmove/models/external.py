@@ -175,7 +175,7 @@ def _formulas(name: str, rv: Tensor, inputs: Point, n: int, ordered: list[str]) 
     value = pt.atleast_1d(value)
     try:
         graphs = [pm.logp(rv, value, warn_rvs=False), _log_survival(rv, value)]
-    except (NotImplementedError, RuntimeError, TypeError):
+    except NotImplementedError, RuntimeError, TypeError:
         raise InputError(
             f"The distribution that {name} observes has no logcdf, so it cannot be put on the "
             "table's support. Give it one, or give its density to custom_model."
@@ -249,7 +249,7 @@ def _require_row_by_row(name: str, log_density: Any, observed: FloatArray, point
     try:
         whole, part = (_terms(log_density, observed, point, at) for at in (places, some))
         holds = np.allclose(whole[some], part, equal_nan=True)
-    except (ValueError, IndexError, TypeError, AssertionError):
+    except ValueError, IndexError, TypeError, AssertionError:
         holds = False
     if not holds:
         raise InputError(

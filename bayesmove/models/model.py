@@ -107,22 +107,22 @@ class Model:
         return self.pooling != "complete" or self.lengths[0].has_joint_prior
 
     @property
-    def pooled(self) -> "Model":
+    def pooled(self) -> Model:
         """The same with one set of parameters for all animals."""
         return replace(self, pooling="complete")
 
     @property
-    def without_memory(self) -> "Model":
+    def without_memory(self) -> Model:
         return replace(self, process=self.process.without_memory)
 
-    def contains(self, other: "Model") -> bool:
+    def contains(self, other: Model) -> bool:
         """Whether the other is a special case or a limit of this one."""
 
         def holds(law: LengthLaw, theirs: LengthLaw) -> bool:
             return theirs.name == law.name or theirs.name in law.special_cases
 
         is_within = self.process.contains(other.process) and any(
-            all(map(holds, laws, other.lengths))
+            all(map(holds, laws, other.lengths, strict=False))
             for laws in permutations(self.lengths, len(other.lengths))
         )
         return (

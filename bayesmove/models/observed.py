@@ -31,7 +31,7 @@ class Observed(MeasurableOp, RNGConsumerOp, InPython):
     all the variables sum to the log-likelihood.
     """
 
-    def __init__(self, candidate: "Candidate") -> None:
+    def __init__(self, candidate: Candidate) -> None:
         self.candidate = candidate
         self.names = [parameter.name for parameter in candidate.layout.parameters]
         streams = candidate.observations.streams.items()
@@ -71,13 +71,13 @@ def _log_terms(
     return [pt.concatenate(parts)[rows] for parts, rows in by_stream]
 
 
-def variable_names(candidate: "Candidate") -> dict[str, str]:
+def variable_names(candidate: Candidate) -> dict[str, str]:
     """By stream. A user's parameter may have taken a stream's name."""
     taken = {parameter.name for parameter in candidate.layout.parameters}
     return {s: f"{s}_observed" if s in taken else s for s in candidate.observations.streams}
 
 
-def one_a_row(candidate: "Candidate") -> "Candidate":
+def one_a_row(candidate: Candidate) -> Candidate:
     if (n := candidate.observations.count.sum()) > _MOST_OBSERVATIONS:
         raise InputError(
             f"PyMC and ArviZ would hold all {n:,.0f} observations one by one, and the limit is "
@@ -86,7 +86,7 @@ def one_a_row(candidate: "Candidate") -> "Candidate":
     return candidate.on(candidate.observations.one_a_row())
 
 
-def add_observed(candidate: "Candidate", point: Point) -> None:
+def add_observed(candidate: Candidate, point: Point) -> None:
     """Add them to the PyMC model whose `with` block is open."""
     model, op = pm.modelcontext(None), Observed(one_a_row(candidate))
     _, *variables = op(pytensor.shared(np.random.default_rng()), *(point[n] for n in op.names))

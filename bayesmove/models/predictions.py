@@ -33,15 +33,13 @@ class Response(NamedTuple):
     curves: dict[str, FloatArray]
 
 
-def is_one_law(candidate: "Candidate") -> bool:
+def is_one_law(candidate: Candidate) -> bool:
     """Whether every length has the same forecast."""
     model = candidate.model
     return not (model.has_memory or candidate.animals or model.lengths[0].varies_by_item)
 
 
-def simulate(
-    candidate: "Candidate", point: Point, rng: np.random.Generator
-) -> dict[str, FloatArray]:
+def simulate(candidate: Candidate, point: Point, rng: np.random.Generator) -> dict[str, FloatArray]:
     """By stream, values for each step or observation, before any binning or censoring."""
     parts = []
     for _, run, run_point in candidate.runs(point):
@@ -74,7 +72,7 @@ def blurred(
     return drawn | {ANGLE: with_errors(drawn[ANGLE], errors, like.sample.in_space, rng)}
 
 
-def with_new_animals(candidate: "Candidate", point: Point, rng: np.random.Generator) -> Point:
+def with_new_animals(candidate: Candidate, point: Point, rng: np.random.Generator) -> Point:
     """The point with every animal drawn afresh from its population, if it has one."""
     return point | {
         parameter.name + BY_ANIMAL: term.drawn(parameter, point, rng)
@@ -84,7 +82,7 @@ def with_new_animals(candidate: "Candidate", point: Point, rng: np.random.Genera
     }
 
 
-def survival(candidate: "Candidate", x: FloatArray, point: Point) -> FloatArray:
+def survival(candidate: Candidate, x: FloatArray, point: Point) -> FloatArray:
     """P(X > x) for a positive length picked at random. Draws may lead, as from `against_rows`."""
     first = candidate.layout.parameters[0]
     n_leading = np.ndim(point[first.name]) - len(first.full_shape)
@@ -95,7 +93,7 @@ def survival(candidate: "Candidate", x: FloatArray, point: Point) -> FloatArray:
     return total
 
 
-def _survival_in(run: "Candidate", x: FloatArray, point: Point) -> FloatArray:
+def _survival_in(run: Candidate, x: FloatArray, point: Point) -> FloatArray:
     observations, formula = run.observations, run.likelihood.log_survival
     bounds = Bounds.of(observations.support)
     if not run.model.lengths[0].varies_by_item:
@@ -116,7 +114,7 @@ def _representatives(observations: Observations) -> tuple[IntArray, FloatArray]:
     return observations.index[rows[(ends[:-1] + ends[1:] - 1) // 2]], counts / counts.sum()
 
 
-def forecast_survival(candidate: "Candidate", x: FloatArray, point: Point) -> FloatArray:
+def forecast_survival(candidate: Candidate, x: FloatArray, point: Point) -> FloatArray:
     """P(length_t > x_t | earlier steps, and that it is positive) for each row t."""
     parts = []
     for rows, run, run_point in candidate.runs(point):
@@ -138,7 +136,7 @@ def forecast_survival(candidate: "Candidate", x: FloatArray, point: Point) -> Fl
     return np.concatenate(parts)
 
 
-def state_probabilities(candidate: "Candidate", draws: Point) -> FloatArray:
+def state_probabilities(candidate: Candidate, draws: Point) -> FloatArray:
     """Of p(state_t | all y), the mean and 95% limits over the draws, as (3, states, rows)."""
     summaries = []
     for _, (emitted, forecasts, given_others) in candidate.passes(draws):
@@ -148,7 +146,7 @@ def state_probabilities(candidate: "Candidate", draws: Point) -> FloatArray:
     return np.concatenate(summaries, axis=-1)
 
 
-def decode(candidate: "Candidate", point: Point) -> IntArray:
+def decode(candidate: Candidate, point: Point) -> IntArray:
     """The most probable sequence of states at one point."""
     paths = []
     for _, run, run_point in candidate.runs(point):
@@ -158,7 +156,7 @@ def decode(candidate: "Candidate", point: Point) -> IntArray:
     return np.concatenate(paths)
 
 
-def responses(candidate: "Candidate", draws: Point) -> list[Response]:
+def responses(candidate: Candidate, draws: Point) -> list[Response]:
     """How each covariate acts, with the others at their means; for animals, in the population."""
     terms, curves_by_term = covariates_of(candidate.layout.parameters), []
     for term in terms:
@@ -173,7 +171,7 @@ def responses(candidate: "Candidate", draws: Point) -> list[Response]:
 
 
 def one_step_ahead(
-    candidate: "Candidate", draws: Point, rng: np.random.Generator
+    candidate: Candidate, draws: Point, rng: np.random.Generator
 ) -> dict[str, FloatArray]:
     """By stream, values of shape (draws, rows), given the real past and the row's length."""
     emissions, like = candidate.likelihood.emissions, candidate.observations

@@ -70,12 +70,12 @@ class Process(ABC):
     def describe(self, names: list[str], descriptions: list[str]) -> str:
         """The model in plain words, given those of its states' laws of lengths."""
 
-    def contains(self, other: "Process") -> bool:
+    def contains(self, other: Process) -> bool:
         """Whether the other is this one or a special case of it, however many states each has."""
         return not other.has_memory
 
     @property
-    def without_memory(self) -> "Process":
+    def without_memory(self) -> Process:
         return self
 
     @abstractmethod

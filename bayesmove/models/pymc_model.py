@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bayesmove.models.candidate import Candidate
 
 
-def build_graph(candidate: "Candidate") -> Graph:
+def build_graph(candidate: Candidate) -> Graph:
     """The free variables are the priors' own, so states are sampled in no order.
 
     A constraint on their order would put a wall between chains wherever two states are close.

@@ -16,7 +16,7 @@ class Tally(NamedTuple):
     censored: FloatArray
 
     @classmethod
-    def of(cls, observations: Observations) -> "Tally":
+    def of(cls, observations: Observations) -> Tally:
         scored = observations.has_length
         values, which = np.unique(observations.length[scored], return_inverse=True)
         count, is_censored = observations.count[scored], observations.censored[scored]

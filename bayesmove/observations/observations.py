@@ -33,7 +33,7 @@ class Extent(NamedTuple):
     widest: float
 
     @classmethod
-    def of(cls, lengths: Stream, scale: float) -> "Extent":
+    def of(cls, lengths: Stream, scale: float) -> Extent:
         assert lengths.support
         is_zero = (lengths.values == 0) & lengths.has_zero_mass
         excess = lengths.values[lengths.is_scored & ~is_zero] - lengths.support.lower
@@ -164,7 +164,7 @@ class Observations:
         """How far each scored length lies above the lower end of the support."""
         return self.length[self.has_length] - self.support.lower
 
-    def rows(self, which: IntArray | slice) -> "Observations":
+    def rows(self, which: IntArray | slice) -> Observations:
         """Some of the rows, as observations to fit or simulate."""
         return replace(
             self,
@@ -174,12 +174,12 @@ class Observations:
             starts_segment=None if self.starts_segment is None else self.starts_segment[which],
         )
 
-    def with_values(self, values: Mapping[str, FloatArray]) -> "Observations":
+    def with_values(self, values: Mapping[str, FloatArray]) -> Observations:
         """The same rows, with other values in some streams."""
         changed = {name: replace(self.streams[name], values=values[name]) for name in values}
         return replace(self, streams=self.streams | changed)
 
-    def with_steps(self, values: Mapping[str, FloatArray]) -> "Observations":
+    def with_steps(self, values: Mapping[str, FloatArray]) -> Observations:
         """The same for other steps, whose turns have the errors that their own lengths give."""
         changed = self.with_values(values)
         if ANGLE not in self.streams or self.streams[ANGLE].errors is None:
@@ -188,22 +188,22 @@ class Observations:
         turns = replace(changed.streams[ANGLE], errors=errors)
         return replace(changed, streams=changed.streams | {ANGLE: turns})
 
-    def without(self, held_out: np.ndarray) -> "Observations":
+    def without(self, held_out: np.ndarray) -> Observations:
         """The same rows, with so many observations of each no longer scored."""
         is_gone = held_out >= self.count
         values = {name: np.where(is_gone, np.nan, s.values) for name, s in self.streams.items()}
         return replace(self.with_values(values), count=np.where(is_gone, 1, self.count - held_out))
 
-    def one_a_row(self) -> "Observations":
+    def one_a_row(self) -> Observations:
         """Each row repeated as often as it was seen, for libraries that take no counts."""
         repeated = self.rows(np.repeat(np.arange(len(self)), self.count.astype(np.int64)))
         return replace(repeated, count=np.ones(len(repeated)))
 
-    def animals_apart(self) -> "Observations":
+    def animals_apart(self) -> Observations:
         """The same observations, with no row shared between animals."""
         return self if self.sample.animals is None else self.apart(self.sample.animals.codes)
 
-    def apart(self, labels: np.ndarray) -> "Observations":
+    def apart(self, labels: np.ndarray) -> Observations:
         """The same, with no row shared by items of the sample whose labels differ."""
         if self.starts_segment is not None:
             return self

@@ -35,7 +35,7 @@ class Stream:
     def is_scored(self) -> BoolArray:
         return np.isfinite(self.values)
 
-    def rows(self, which: IntArray | slice) -> "Stream":
+    def rows(self, which: IntArray | slice) -> Stream:
         censored = None if self.censored is None else self.censored[which]
         errors = None if self.errors is None else self.errors[which]
         return replace(self, values=self.values[which], censored=censored, errors=errors)

@@ -61,7 +61,9 @@ def _text(block: Block) -> str:
     widths = [max(map(len, column)) for column in zip(*full, strict=True)]
     gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= WIDTH else " "
     return "\n".join(
-        gap.join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
+        gap.join(
+            [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=False)]
+        ).rstrip()
         for line in lines
     )
 

@@ -35,7 +35,7 @@ class Layout:
 
     parameters: list[Parameter]
     symmetry: Symmetry | None = None
-    pooled: "Layout | None" = None
+    pooled: Layout | None = None
     n_states: int = 1
 
     @cached_property

@@ -46,7 +46,7 @@ class Prior:
     leaves_domain: bool = False
 
     @classmethod
-    def of(cls, subject: str, family: Any, *arguments: float, **maps: Any) -> "Prior":
+    def of(cls, subject: str, family: Any, *arguments: float, **maps: Any) -> Prior:
         """Such as `Prior.of("shape", pm.LogNormal, 0, 1)`, whose text cannot then be at odds."""
         shown = ", ".join(f"{number:g}".replace("-", "−") for number in arguments)
         return cls(
@@ -63,7 +63,7 @@ class Prior:
 class Term(Protocol):
     """Something that shifts a parameter on the scale of its link."""
 
-    def coefficients(self, parameter: "Parameter") -> list["Parameter"]:
+    def coefficients(self, parameter: Parameter) -> list[Parameter]:
         """The further parameters that it brings."""
 
 

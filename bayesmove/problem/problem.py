@@ -20,7 +20,7 @@ class Terms(NamedTuple):
     lengths: FloatArray  # log p(length_t | earlier y)
     two_sided: FloatArray | None  # log p(y_t | all other y), for a model with memory
 
-    def of_row(self, row: int) -> "Terms":
+    def of_row(self, row: int) -> Terms:
         """Those of one row of the data, as vectors of draws."""
         column = row - self.rows.start
         two_sided = None if self.two_sided is None else self.two_sided[:, column]
@@ -57,7 +57,7 @@ class Group(NamedTuple):
     """Some `rows`, and the problem that they are alone."""
 
     rows: IntArray
-    problem: "Problem"
+    problem: Problem
 
 
 class Problem(ABC):
@@ -158,7 +158,7 @@ class Problem(ABC):
 
     @property
     @abstractmethod
-    def pooled(self) -> "Problem":
+    def pooled(self) -> Problem:
         """All the rows under one group's model."""
 
     @abstractmethod

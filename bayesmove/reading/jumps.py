@@ -41,7 +41,7 @@ class Path:
     @classmethod
     def of(
         cls, point: FloatArray, time: FloatArray | None, animal: IntArray, is_used: BoolArray
-    ) -> "Path":
+    ) -> Path:
         clock = np.arange(len(animal), dtype=float) if time is None else time
         rows = np.flatnonzero(is_used & np.isfinite(clock))
         rows = rows[np.lexsort((clock[rows], animal[rows]))]

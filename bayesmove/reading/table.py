@@ -37,7 +37,7 @@ class Table:
     crs: Any = None
 
     @classmethod
-    def of_frame(cls, source: str, frame: pd.DataFrame, has_header: bool = True) -> "Table":
+    def of_frame(cls, source: str, frame: pd.DataFrame, has_header: bool = True) -> Table:
         refuse_if_long(source, len(frame), frame.shape[1])
         frame = frame.set_axis(distinct_names([str(name) for name in frame.columns]), axis=1)
         # In a table of coordinates alone, an empty row is a missed fix.

@@ -106,7 +106,7 @@ def _checked(name: str, value: Any, default: Any) -> Any:
     wanted = "two numbers" if np.ndim(default) else "one number"
     try:
         numbers = np.broadcast_to(np.squeeze(np.asarray(value, float)), np.shape(default))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} is {value!r}, but it must be {wanted}.") from None
     if name in _ANY_SIGN:
         is_valid, rule = np.isfinite(numbers), "finite"

@@ -50,7 +50,7 @@ def recovery(
     workers: int | None = None,
     scheduler: Any = None,
     progress: bool = False,
-) -> "Recovery":
+) -> Recovery:
     """Simulate from each fitted model, observe that as the real data were, and compare again.
 
     Args:

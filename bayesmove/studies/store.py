@@ -94,7 +94,7 @@ class Store:
         for path in (self._path(*span) for span in self._spans() if span[0] >= first):
             try:
                 yield pq.ParquetFile(path).read(columns, use_threads=False)
-            except (pa.ArrowException, OSError):
+            except pa.ArrowException, OSError:
                 raise InputError(
                     f"{path} is damaged. Delete it, and run again to resume."
                 ) from None
@@ -141,7 +141,7 @@ def read_plan(folder: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         plan = json.loads(path.read_bytes())
         is_newer = plan["bayesmove_study_format"] > FORMAT
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(
             f"{path} is missing, or is no plan of a run. Name another folder."
         ) from None

@@ -27,7 +27,7 @@ def study(
     workers: int | None = None,
     scheduler: Any = None,
     progress: bool = False,
-) -> "Study":
+) -> Study:
     """Simulate, process and compare many times over, and summarise how each framework does.
 
     Args:

@@ -42,7 +42,7 @@ def sweep(
     scheduler: Any = None,
     progress: bool = False,
     **options: Any,
-) -> "Sweep":
+) -> Sweep:
     """Compare the models at every combination of some choices, each a value or a list.
 
     With no choice given, a track is swept over the sampling steps and turn angles of Plank et al.,

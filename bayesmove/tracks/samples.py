@@ -147,7 +147,7 @@ class Values(Sample):
     @classmethod
     def from_bins(
         cls, lower: ArrayLike, upper: ArrayLike, count: ArrayLike, **origin: Any
-    ) -> "Values":
+    ) -> Values:
         """Counts in bins of any widths. A missing or infinite `upper` makes the last bin open."""
         ends = cls(lower, count, label="the bin's lower edge", **origin)
         given = ends._matching(upper, "upper").replace(np.inf, np.nan)
@@ -173,7 +173,7 @@ class Values(Sample):
         values.edges = tuple(edges.tolist())
         return values
 
-    def split(self) -> dict[str, "Values"]:
+    def split(self) -> dict[str, Values]:
         """The values of each group of `read_values(by=...)`, or else of each animal."""
         labels = self.animals if self.groups is None else self.groups
         if labels is None:

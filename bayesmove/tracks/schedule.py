@@ -111,7 +111,7 @@ def _duration(option: str, given: float | str | None, unit: str) -> float | None
         return None
     try:
         duration = float(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         spelled = re.sub(r"(?<=[\d ])d$", "D", str(given).lower())
         span = pd.to_timedelta(spelled, errors="coerce") if unit == "s" else pd.NaT
         duration = span.total_seconds()

@@ -178,7 +178,7 @@ class Tracks:
             **self._origin(fix, "step length (m)" if self.is_geographic else "step length"),
         )
 
-    def subsample(self, every: int) -> "Tracks":
+    def subsample(self, every: int) -> Tracks:
         """Keep the fixes at every so many intervals."""
         require_whole("subsample", every, 1)
         if every == 1:
@@ -192,7 +192,7 @@ class Tracks:
             f"Subsampled to one fix in {every}.",
         )
 
-    def turns(self, cosine: float, method: TurnMethod = "nonlocal") -> "Tracks":
+    def turns(self, cosine: float, method: TurnMethod = "nonlocal") -> Tracks:
         """Keep the turning points, where the cosine of the change in heading falls below `cosine`.
 
         The change is from the first step after the last turn ("nonlocal") or from the step before
@@ -285,7 +285,7 @@ class Tracks:
         cells = cells[(cells > 0.5) & (cells < 10)]
         return side if len(cells) and (abs(cells - cells.round()) < 0.2).all() else None
 
-    def split(self) -> dict[str, "Tracks"]:
+    def split(self) -> dict[str, Tracks]:
         """A track for each group of `read_tracks(by=...)`, or else for each animal."""
         labels = self.fixes.get("group", self.fixes["animal"])
         stay = np.cumsum(changes(pd.factorize(labels)[0]))
@@ -300,7 +300,7 @@ class Tracks:
             )
         return groups
 
-    def located(self) -> "Tracks":
+    def located(self) -> Tracks:
         """The track with positions that can be trusted.
 
         A table of steps gives them only as far as its next missing length or angle.
@@ -336,7 +336,7 @@ class Tracks:
 
     def _keeping(
         self, fixes: pd.DataFrame, reason: str, note: str, is_group: bool = False
-    ) -> "Tracks":
+    ) -> Tracks:
         kept = int(starts_row(fixes).sum())
         if not is_group:
             # The fixes have new neighbours.

@@ -40,7 +40,7 @@ class Findings:
     provenance: dict[str, Any]
     observations: Observations
     fits: dict[str, Fit]
-    tail: "Findings | None" = None
+    tail: Findings | None = None
     interrupted: bool = False
 
     @property
