@@ -9,7 +9,7 @@ from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
 from bayesmove.reading import cells
 from bayesmove.reading.coordinates import Columns
-from bayesmove.reading.jumps import Path, best_split
+from bayesmove.reading.jumps import Path, Split, best_split
 from bayesmove.reading.names import ANY_ID, preferences
 from bayesmove.reading.table import Table, listed
 from bayesmove.tracks.geometry import cartesian
@@ -26,13 +26,15 @@ def named_ids(table: Table) -> list[str]:
 
 def candidates(table: Table, spoken_for: Collection[str]) -> list[str]:
     """Columns whose first cells repeat, with text before numbers."""
-    most = max(len(table.preview) // 2, 1)
-    free = [
-        name
+    most, is_named = max(len(table.preview) // 2, 1), bool(named_ids(table))
+    repeats = {
+        name: len(set(map(str, column))) <= most
         for name, column in zip(table.names, table.preview.to_numpy(object).T, strict=True)
-        if name not in spoken_for and len(set(map(str, column))) <= most
-    ]
-    return sorted(free, key=table.holds_numbers)[:_MOST_CANDIDATES]
+        if name not in spoken_for
+    }
+    # Hundreds of animals may take turns before any comes again.
+    free = [n for n in repeats if repeats[n] or (not is_named and table.mostly(n, r"[^.,:]+"))]
+    return sorted(free, key=lambda n: (not repeats[n], table.holds_numbers(n)))[:_MOST_CANDIDATES]
 
 
 class Animals:
@@ -47,7 +49,7 @@ class Animals:
         self, table: Table, raw: pd.DataFrame, taken: Columns, is_used: BoolArray, is_given: bool
     ) -> None:
         self.table, self.raw, self.taken, self.is_given = table, raw, taken, is_given
-        self.is_sure = True
+        self.is_sure, self.is_split = True, False
         if not is_given:
             self._choose_by_name(is_used)
         self.names = self._named(is_used) if "id" in taken else self._unnamed()
@@ -70,8 +72,8 @@ class Animals:
         for pattern, names in preferences("id", self.table.names):
             distinct: dict[bytes, tuple[str, bool]] = {}
             for name in names:
-                # A name that no two rows share numbers the rows.
-                if len(self.raw) <= 2 or not self.raw[name].is_unique:
+                # A name that hardly any rows share numbers the rows.
+                if self.raw[name].nunique() <= max(2, 0.7 * len(self.raw)):
                     codes = cells.names_in(self.raw[name]).codes[is_used]
                     if (codes >= 0).any():
                         distinct.setdefault(
@@ -114,17 +116,36 @@ class Animals:
         def path() -> Path:
             return Path.of(point, time, self.tracks, is_used & self.names.notna())
 
+        def splits() -> dict[str, Split]:
+            whole = path()
+            return {name: whole.split_by(labels) for name, labels in codes.items()}
+
         if not self.is_sure:
             named, self.names = self.names, self._unnamed()
+            found = splits()
+            if (other := best_split(found)) and found[other].kind == "interleaved":
+                self.names = cells.names_in(self.raw[other])
             if path().split_by(named.codes).kind == "harmful":
                 del self.taken["id"]
-            else:
-                self.names = named
-        for _ in range(_MOST_SPLITS):
-            if not (codes and (found := best_split(path(), codes, self.table.source))):
+                named = self._unnamed()
+            self.names = named
+        for _ in range(_MOST_SPLITS if codes else 0):
+            found = {name: split for name, split in splits().items() if self._heeds(split)}
+            if (name := best_split(found)) is None:
                 return
-            name, split = found
-            self._split(name, codes.pop(name), is_in_blocks=split.kind == "blocks")
+            if found[name].kind == "doubtful":
+                otherwise = repr(self.taken["id"]) if "id" in self.taken else "none"
+                raise InputError(
+                    f"{self.table.source}: column {name!r} may name the animals or their separate "
+                    f"tracks. Give --id {name!r} if it does, or --id {otherwise}."
+                )
+            self._split(name, codes.pop(name), is_in_blocks=found[name].kind == "blocks")
+
+    def _heeds(self, split: Split) -> bool:
+        """An animal that has a name and keeps a schedule is one animal, however it moves."""
+        if split.kind == "doubtful" and (self.is_given or self.is_split):
+            return False
+        return not (split.is_on_time and "id" in self.taken)
 
     def _split(self, column: str, codes: IntArray, is_in_blocks: bool) -> None:
         if is_in_blocks and (
@@ -139,5 +160,6 @@ class Animals:
                 both = pd.Series(self.names).astype("str") + ":" + pd.Series(labels).astype("str")
                 labels = pd.Categorical(both)
             self.names = labels
+        self.is_split = True
         self.taken[role] = f"{self.taken[role]} + {column}" if role in self.taken else column
         self.table.notes.append(f"Splitting by {column} removes jumps, so {consequence}.")

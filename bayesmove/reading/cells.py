@@ -56,7 +56,10 @@ def numbers(source: str, column: pd.Series, decimal: str | None = None) -> Float
     parsed = pa.array(plain).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if np.isinf(parsed).any():
         refuse(
-            source, column, np.isinf(parsed), "but it must be finite. Correct or remove the row."
+            source,
+            column,
+            np.isinf(parsed),
+            "but it must be finite. Correct the row, or name it with --missing.",
         )
     return parsed
 

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from bayesmove.errors import InputError
-from bayesmove.reading.names import CENTRE, matches, words
+from bayesmove.reading.names import CENTRE, matches, unit_of, words
 from bayesmove.reading.table import Table, listed
 
 # The pairs of columns that make a track, the most preferred first.
 PAIRS = (("lon", "lat"), ("x", "y"), ("length", "angle"))
 _X = re.compile(r"^x(?![a-z])|(?<![a-z])x$|^x(?=pos|coord)|(?<=pos)x$|(?<![a-z])x(?= \()", re.I)
-_CONFIDENCE = ("likelihood", "score", "confidence", "p")
+_CONFIDENCE = ("likelihood", "confidence")
+# Beside a plain x these could be anything.
+_CONFIDENCE_OF_A_PART = ("score", "p")
 
 type Columns = dict[str, str]
 
@@ -65,10 +67,20 @@ def coordinate_sets(
             raise InputError("--z names a third coordinate beside one pair of them. Leave it out.")
         columns["z"] = z
     for columns in sets.values():
-        others = {"likelihood": _CONFIDENCE} | ({"z": ("z",)} if wanted.get("z") is None else {})
+        is_part = len(words(columns.get("x", ""))) > 1
+        others = {"likelihood": _CONFIDENCE + _CONFIDENCE_OF_A_PART * is_part}
+        others |= {"z": ("z",)} if wanted.get("z") is None else {}
         for role, spellings in others.items() if "x" in columns else ():
             if (found := _beside(table, columns["x"], spellings)) and found not in spoken_for:
                 columns[role] = found
+        if (
+            wanted.get("z") is None
+            and len({unit_of(columns[a]) for a in "xz" if a in columns} - {""}) > 1
+        ):
+            raise InputError(
+                f"{table.source}: {columns['x']} and {columns['z']} differ in unit. Convert one, "
+                "or give --z none."
+            )
     return sets
 
 
@@ -97,19 +109,26 @@ def _of_animals(table: Table, part: str | None) -> dict[str, Columns]:
     """Empty where the usual names settle it."""
     pairs, usual = _tagged(table), matches("x", table.names)
     if part is not None and part.lower() != "all":
-        having = {
-            tag: columns for tag, columns in pairs.items() if set(words(part)) <= set(words(tag))
-        }
+        # "tail" is the tail of "mouse1 tail", and no part of "tail base".
+        named = words(part)
+        having = [
+            tag for tag in pairs if named in (words(tag)[-len(named) :], words(tag)[: len(named)])
+        ]
+        having = [tag for tag in having if words(tag)[-len(named) :] == named] or having
+        having = [tag for tag in having if words(tag) == named] or having
         if not having:
             raise InputError(f"{table.source} has no part {part!r}. It has {listed(list(pairs))}.")
         pairs = {
-            re.sub(re.escape(part), "", tag, flags=re.I).strip(" _.-"): c
-            for tag, c in having.items()
+            re.sub(re.escape(part), "", tag, flags=re.I).strip(" _.-"): pairs[tag] for tag in having
         }
     elif part is None:
         if len(usual) == 1 or (usual and not all(map(_X.search, usual))):
             return {}
-        centres = {tag: c for tag, c in pairs.items() if re.search(CENTRE, "".join(words(tag)))}
+        centres = {
+            tag: c
+            for tag, c in pairs.items()
+            if re.fullmatch(rf"(.*\d)?{CENTRE}", "".join(words(tag)))
+        }
         pairs = {tag: c for tag, c in pairs.items() if c["x"] in usual} or centres or pairs
         if len(pairs) == 2 and _are_ends_of_steps(table, *pairs.values()):
             return {"": next(iter(pairs.values()))}

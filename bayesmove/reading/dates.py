@@ -20,6 +20,7 @@ EPOCH = pd.Timestamp("2015-01-01", tz="UTC").as_unit("s")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = f"(?i:{'|'.join(_MONTHS)})[a-z]*"
 DATE_LIKE = (
+    r"(\d\d?:[\d:]+ )?"
     rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{1,4}}[-/. ]*{_MONTH}[-/., ]*\d{{2,4}}"
     rf"|([A-Za-z]+,? )?(\d\d? {_MONTH}|{_MONTH}\.? \d\d?,?) \d{{4}})(\D.*)?"
 )
@@ -53,7 +54,10 @@ def read_dates(source: str, text: pd.Series, order: DateOrder | None) -> Dates:
     is_odd = ~text.str.fullmatch(_ISO) & text.notna()
     if not is_odd.any():
         return Dates(seconds_of(text), False)
-    parts = _parts(text, _PARTS)
+    # Wildlife Computers put the clock first.
+    parts = _parts(
+        text.str.replace(r"^(\d\d?:\d\d(?::\d\d)?) (\d+[-/.].*)", r"\2 \1", regex=True), _PARTS
+    )
     codes, days = pd.factorize((parts["date"] + " " + parts["year"]).str.strip())
     originals = text[~pd.Series(codes).duplicated().to_numpy() & (codes >= 0)]
     midnights = seconds_of(_as_iso(source, pd.Series(days, originals.index, name=text.name), order))

@@ -14,9 +14,8 @@ from bayesmove.reading.table import Table, listed
 
 CONTROL = "that are control steps"
 _ROLES = ("visible", "outlier", "restored", "valid", "status", "class", "sensor", "case")
-_FAILED = (
-    r"(no|bad|invalid|failed)[ _-]?(fix|gps|sats?|position|location)?|.*(failed|time[ d]*out).*"
-)
+_NO_FIX = r"(no|bad|invalid|failed)[ _-]?(fix|gps|sats?|position|location)|unresolved qfp"
+_FAILED = rf"{_NO_FIX}|no|bad|invalid|.*(failed|time[ d]*out).*"
 # Movebank's numbers for them are its sensor-type-id.
 _SENSORS = {
     "gps": "gps|gnss|fastloc|^653$",
@@ -70,12 +69,15 @@ def flaws(
                 found |= flags(source, marks[name]) == value
         return found
 
-    reasons = {CONTROL: is_set("case", 0)} if "length" in frame or "case_" in marks else {}
+    reasons = {CONTROL: is_set("case", 0) & ("case_" in marks)}
     if not quality.keep_all:
+        # A plain status may be the animal's, such as "failed breeder".
+        is_plain = [words(name) for name in matches("status", list(marks))] == [("status",)]
+        failed = _NO_FIX if is_plain else _FAILED
         reasons["marked as outliers"] = is_set("visible", 0) | (
             is_set("outlier", 1) & ~is_set("restored", 1)
         )
-        reasons["marked as failed"] = is_set("valid", 0) | says("status", _FAILED)
+        reasons["marked as failed"] = is_set("valid", 0) | says("status", failed)
     if "likelihood" in frame and not quality.keep_all:
         is_doubtful = frame["likelihood"].to_numpy() < quality.min_likelihood
         reasons[f"with a likelihood below {quality.min_likelihood:g}"] = is_doubtful
@@ -93,8 +95,8 @@ def flaws(
         reasons["from another sensor"] = kinds.any(axis=0) & (
             kinds.argmax(axis=0) != best[animal + 1]
         )
-    if not quality.keep_all:
-        reasons["of Argos class Z"] = says("class", "z")
+    if not quality.keep_all and says("class", "[c-fh-y]").mean() < 0.1:
+        reasons["of Argos class Z"] = says("class", r"z|-9(\.0)?")
     return reasons
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.special import gammaincc
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
-from bayesmove.errors import InputError
 from bayesmove.tracks.samples import changes
 from bayesmove.tracks.screening import chance_of, distances, paces
 
@@ -19,13 +18,19 @@ _LEAST_ROWS_EACH = 3
 # gives about a quarter, since that row is further back in time.
 _APART, _DOUBTFUL, _ONE_WALKER = 0.85, 0.55, 0.35
 _UNLIKELY = 2e-3
+# Shorter stretches of rows with no time between them may be one animal's patches.
+_LEAST_ROWS_IN_A_BLOCK = 50
 
 
 class Split(NamedTuple):
-    """What a column does to a track. `gain` is by how much it shortens the steps, in logs."""
+    """What a column does to a track. `gain` is by how much it shortens the steps, in logs.
+
+    `is_on_time` says that the unsplit fixes keep one schedule, as one animal's would.
+    """
 
     kind: Literal["interleaved", "blocks", "doubtful", "harmful", "none"]
     gain: float = 0.0
+    is_on_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,12 +94,21 @@ class Path:
         usual = np.median((self.time - self.time[last])[last >= 0])
         is_prompt = np.median(away) <= 3 * usual or (usual == 0 and is_tied.any())
         if closer >= _APART and np.median(gain) > np.log(2) and is_prompt and len(returns) > 4:
-            return Split("interleaved", gain.sum())
+            # One animal that goes between its roost and a field every day looks the same.
+            is_daily = self.has_times and 5 < float(np.median(away)) / 3600 < 25
+            is_on_time = is_daily or self._is_on_time(is_change)
+            return Split("doubtful" if is_daily else "interleaved", gain.sum(), is_on_time)
         margin = 1 / np.sqrt(len(returns))
         if closer > _DOUBTFUL + margin and is_change.mean() > 0.8:
-            return Split("doubtful")
+            return Split("doubtful", is_on_time=True)
         return Split(
             "harmful" if closer < _ONE_WALKER + margin / 2 and not is_tied.any() else "none"
+        )
+
+    def _is_on_time(self, where: BoolArray) -> bool:
+        usual = np.nanmedian(self.durations)
+        return self.has_times and bool(
+            np.mean(abs(self.durations[where] - usual) < 0.15 * usual) > 0.7
         )
 
     def _at_boundaries(self, is_new: BoolArray, is_change: BoolArray) -> Split:
@@ -107,28 +121,19 @@ class Path:
         is_gap = self.durations > 5 * np.nanmedian(self.durations)
         jumps = np.where(is_gap & (self.animal.max() == 0), self.lengths, pace)[is_new]
         surprise = np.minimum(-np.log(chance_of(jumps, others) + 1e-300), 12)
-        is_on_time = abs(self.durations[is_new] / (np.nanmedian(self.durations) or 1) - 1) < 0.15
-        if self.has_times and is_on_time.mean() > 0.5:
-            # The clock runs on, as it would through one animal's long flights from patch to patch.
-            is_jump = np.quantile(jumps, 0.25) > 5 * others.max()
-        else:
-            is_jump = surprise.mean() > 3
-        is_sure = gammaincc(len(jumps), surprise.sum()) < _UNLIKELY
-        return Split("blocks", surprise.sum()) if is_jump and is_sure else Split("none")
+        if surprise.mean() < 3 or gammaincc(len(jumps), surprise.sum()) > _UNLIKELY:
+            return Split("none")
+        is_apart = np.quantile(jumps, 0.25) > 5 * others.max()
+        if self._is_on_time(is_new):
+            # The clock runs on, as it would through one animal's flights from patch to patch.
+            return Split("doubtful" if is_apart else "none", is_on_time=True)
+        is_clear = self.has_times or (is_apart and len(pace) > _LEAST_ROWS_IN_A_BLOCK * len(jumps))
+        return Split("blocks" if is_clear else "doubtful", surprise.sum())
 
 
-def best_split(
-    path: Path, columns: Mapping[str, IntArray], source: str
-) -> tuple[str, Split] | None:
-    """The column that removes the most jumps, if any does."""
-    splits = {name: path.split_by(codes) for name, codes in columns.items()}
-    for kind in ("interleaved", "blocks"):
-        if found := [(name, split) for name, split in splits.items() if split.kind == kind]:
-            return max(found, key=lambda item: item[1].gain)
-    for name, split in splits.items():
-        if split.kind == "doubtful" and not path.animal.any():
-            raise InputError(
-                f"{source}: column {name!r} may name the animals. Give --id {name!r} if it does, "
-                "or --id none."
-            )
+def best_split(splits: Mapping[str, Split]) -> str | None:
+    """The column that removes the most jumps, or else one that may."""
+    for kind in ("interleaved", "blocks", "doubtful"):
+        if found := [name for name, split in splits.items() if split.kind == kind]:
+            return max(found, key=lambda name: splits[name].gain)
     return None

@@ -36,10 +36,25 @@ def varies_in_z(frame: pd.DataFrame) -> bool:
     return bool(frame["z"].max() > frame["z"].min() and frame["z"].count() > frame["x"].count() / 2)
 
 
+def is_on_a_map(frame: pd.DataFrame) -> bool:
+    """Eastings and northings, beside which a z is a GPS height."""
+    return bool((frame[["x", "y"]].median().abs() > 1e5).all())
+
+
 def could_be_degrees(frame: pd.DataFrame) -> bool:
     """moveHMM and amt keep longitude and latitude under the names x and y."""
     x, y = frame["x"], frame["y"]
-    return bool(x.count() > 1 and x.min() >= -180 and x.max() <= 360 and y.abs().max() <= 90)
+    is_outside = (x < -180) | (x > 360) | (y.abs() > 90)
+    return bool(is_outside.sum() < x.count() - 1 and x[is_outside].isin(MARKERS).all())
+
+
+def with_hemispheres(frame: pd.DataFrame, letters: pd.DataFrame) -> pd.DataFrame:
+    """Degrees with the sign that a column of N and S, or of E and W, gives them."""
+    for _, column in letters.items():
+        said = cells.as_text(column).str.upper()
+        frame["lat"] = frame["lat"].mask(said == "S", -frame["lat"].abs())
+        frame["lon"] = frame["lon"].mask(said == "W", -frame["lon"].abs())
+    return frame
 
 
 def are_steps_on_earth(frame: pd.DataFrame, steps: FloatArray) -> bool:
@@ -65,6 +80,8 @@ def impossible_markers(
 ) -> BoolArray:
     """Degrees such as 999. Any other value that is out of range is refused."""
     is_marker = np.zeros(len(frame), bool)
+    if "z" in frame:
+        is_marker |= is_used & np.isin(frame["z"], MARKERS[abs(MARKERS) > 9000])
     for role, (low, high, why) in _RANGES.items() if is_used.any() else ():
         if role not in taken:
             continue

@@ -33,12 +33,15 @@ ROLES = {
     "y": (rf"y|(utm)?(northing|north)|utm[yn]|yutm|({_PLACE})y|y({_PLACE}|\d+)", _centre("y")),
     "time": (
         "timestamp",
-        "(gps|fix|acquisition)?(datetime|timestamp)(utc|gmt)?|gmt|utc|(fix|gps|acquisition|utc|gmt)time",
+        "(gps|fix|acquisition|utc|gmt)?(datetime|timestamp)(utc|gmt)?"
+        "|gmt|utc|(fix|gps|acquisition)time",
         "time(utc|gmt)?",
+        "(utc|gmt)time",
         "t|t1|seconds|elapsed(time)?|trialtime|positiont",
     ),
     "date": ("(gps|fix|utc|gmt|loc)?date(utc|gmt)?",),
     **{part: (f"{part}|{short}",) for part, short in CALENDAR.items()},
+    "yearday": ("julian(day|date)?|doy|yday|dayofyear",),
     "frame": ("frames?|frame(number|no|index|idx|id)|slice(no?)?", "position|coords"),
     "id": (
         "individuallocalidentifier",
@@ -60,10 +63,11 @@ ROLES = {
     "outlier": ("((manually|algorithm|import)marked|is)?outlier",),
     "restored": ("manuallymarkedvalid",),
     "valid": ("(is|fix|gps)?valid(ity|fix)?",),
-    "status": ("(gps)?(fix|nav)(status|type|attempt|mode)?|(gps)?status|validity",),
+    "status": ("(gps)?(fix|nav)(status|type|attempt|mode)?|gpsstatus|validity", "status"),
     "class": ("(argos)?(lc|(loc|location)?(class|quality))",),
     "sensor": ("sensor(type)?(id)?|(fix|loc|location)?(type|source)|device|instrument",),
     "case": ("case",),
+    "hemisphere": ("ns|ew|(lat|lon|long)?(hemi|hemisphere)|(lat|lon|long)(dir|direction|ref)",),
 }
 
 
@@ -73,6 +77,12 @@ def words(name: str) -> tuple[str, ...]:
     plain = re.sub(r"[(\[].*?[)\]]", " ", unicodedata.normalize("NFKC", name))
     pieces = tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=ID\b)", " ", plain).casefold()))
     return pieces[:-1] if len(pieces) > 1 and re.fullmatch(_UNITS, pieces[-1]) else pieces
+
+
+def unit_of(name: str) -> str:
+    """The unit of length in a name such as "x (mm)", if it has one."""
+    found = re.search(r"[(\[_ ]([kcmuμµ]?m|px)[)\]]?$", name.casefold())
+    return re.sub("[μµ]", "u", found[1]) if found else ""
 
 
 def preferences(role: str, names: list[str]) -> Iterator[tuple[str, list[str]]]:

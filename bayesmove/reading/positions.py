@@ -12,6 +12,7 @@ from bayesmove.reading.coordinates import PAIRS
 from bayesmove.reading.dates import EPOCH
 from bayesmove.reading.flags import CONTROL, Quality
 from bayesmove.reading.formats import Format
+from bayesmove.reading.names import unit_of
 from bayesmove.reading.rows import Rows
 from bayesmove.reading.table import Table
 from bayesmove.tracks.fixes import Record
@@ -29,10 +30,11 @@ def record_from(
     for table, part, stem in zip(tables, parts, stems, strict=True):
         roles = [role for role, _ in PAIRS] + ["z"]
         is_alike = all((role in part.frame) == (role in first.frame) for role in roles)
-        if not is_alike or part.time_kind != first.time_kind:
+        units = {unit_of(each.taken.get("x", "")) for each in (part, first)} - {""}
+        if not is_alike or len(units) > 1 or part.time_kind != first.time_kind:
             raise InputError(
-                f"{table.source} and {tables[0].source} hold different kinds of coordinates or "
-                "times. Read them separately."
+                f"{table.source} and {tables[0].source} hold different kinds of coordinates, "
+                "units or times. Read them separately."
             )
         notes += table.notes
         notes.append(f"Columns: {', '.join(f'{k} = {v}' for k, v in part.taken.items())}.")

@@ -43,7 +43,11 @@ class Rows:
         is_open &= len(sets) == 1 and bool({"x", "lon"} & set(self.taken))
         spoken_for = [name for role, name in self.taken.items() if role != "by"]
         suspects = candidates(table, spoken_for) if is_open else []
-        others = [*named_ids(table), *matches("length", table.names)[:1]]
+        others = [
+            *named_ids(table),
+            *matches("length", table.names)[:1],
+            *matches("hemisphere", table.names),
+        ]
         self.raw = table.load(
             list(dict.fromkeys([table.names[0], *used, *marks, *suspects, *others]))
         )
@@ -52,6 +56,8 @@ class Rows:
         time = self._times()
         frames = {tag: self._in_true_units(frame, tag) for tag, frame in frames.items()}
         is_used = np.any([f.iloc[:, :2].notna().any(axis=1) for f in frames.values()], axis=0)
+        for name in [shared["id"]] if "id" in shared else named_ids(table):
+            self.raw[name] = cells.unmarked(self.raw[name], self._marks_of_labels)
         animals = Animals(table, self.raw, self.taken, is_used, is_given="id" in self.wanted)
         for frame in frames.values():
             reasons = flaws(self.source, self.raw[marks], frame, animals.names.codes, quality)
@@ -84,6 +90,11 @@ class Rows:
             chosen[COVARIATE + name] = table.named("models", name)
         return {role: name for role, name in chosen.items() if name}
 
+    @property
+    def _marks_of_labels(self) -> list[str]:
+        """A time or an id may well be 0 or 99."""
+        return [mark for mark in self.form.missing if not mark[:1].isdigit()]
+
     def _numbers(self, name: str) -> FloatArray:
         column = cells.unmarked(self.raw[name], self.form.missing)
         return cells.numbers(self.source, column, self.form.decimal)
@@ -91,11 +102,17 @@ class Rows:
     def _measures(self, sets: dict[str, Columns]) -> dict[str, pd.DataFrame]:
         frames = {tag: self._measured(columns) for tag, columns in sets.items()}
         if len(frames) > 1:
-            if "part" not in self.wanted and move_as_one(*list(frames.values())[:2]):
+            if str(self.wanted.get("part")).lower() != "all" and move_as_one(
+                *list(frames.values())[:2]
+            ):
                 raise ask_for_part(self.source, list(frames))
             self.table.notes.append(f"Each of {len(frames)} pairs of coordinates is an animal.")
         is_found = "z" in self.taken and "z" not in self.wanted
-        if is_found and not all("z" in f and measures.varies_in_z(f) for f in frames.values()):
+        is_used = is_found and all("z" in f and measures.varies_in_z(f) for f in frames.values())
+        if is_used and measures.is_on_a_map(next(iter(frames.values()))):
+            is_used, z = False, self.taken["z"]
+            self.table.notes.append(f"{z} is taken as a height, and is no coordinate without --z.")
+        if is_found and not is_used:
             del self.taken["z"]
             return {tag: frame.drop(columns="z", errors="ignore") for tag, frame in frames.items()}
         return frames
@@ -104,9 +121,16 @@ class Rows:
         numbers = {role: self._numbers(name) for role, name in columns.items()}
         frame = pd.DataFrame(numbers, self.raw.index)
         cells.refuse_totals(self.source, self.raw[self.table.names[0]], frame.iloc[:, :2])
-        if "likelihood" in frame and not frame["likelihood"].dropna().between(0, 1).all():
+        if (
+            "likelihood" in frame
+            and not 0 <= frame["likelihood"].min() <= frame["likelihood"].median() < 1.5
+        ):
             del frame["likelihood"]
             self.taken.pop("likelihood", None)
+        if "lon" in frame:
+            frame = measures.with_hemispheres(
+                frame, self.raw[matches("hemisphere", self.table.names)]
+            )
         if "angle" in frame:
             frame["angle"] = measures.radians(
                 self.table, self.raw[columns["angle"]], numbers["angle"]
@@ -116,9 +140,10 @@ class Rows:
     def _times(self) -> FloatArray | None:
         if not {"time", "frame", "date", "year"} & set(self.taken):
             return None
-        marks = [mark for mark in self.form.missing if not cells.looks_numeric(mark)]
-        column = cells.unmarked(times.joined(self.raw, self.taken), marks)
-        read = times.read_times(self.source, column, self.form.date_order, self.form.decimal)
+        column = cells.unmarked(times.joined(self.raw, self.taken), self._marks_of_labels)
+        read = times.read_times(
+            self.source, column, self.form.date_order, self.form.decimal, "lon" in self.taken
+        )
         self.time_kind = "frames" if "frame" in self.taken else read.kind
         # Movebank's timestamps are in UTC, though they do not say so.
         self.is_utc = read.is_utc or self.taken.get("lon") == "location-long"
@@ -135,6 +160,7 @@ class Rows:
         for name in filter(self.table.holds_numbers, matches("length", self.table.names)[:1]):
             if measures.are_steps_on_earth(frame, self._numbers(name)):
                 self.table.notes.append(f"x and y are degrees, as the column {name} shows.")
+                self.taken = {{"x": "lon", "y": "lat"}.get(k, k): v for k, v in self.taken.items()}
                 frame = frame.rename(columns={"x": "lon", "y": "lat"})
                 return frame if "z" in self.wanted else frame[["lon", "lat"]]
         if self.time_kind == "dates":

@@ -24,6 +24,10 @@ from bayesmove.reading.table import Table, listed
 _HOUR, _DAY = 3600, 86_400
 _EXCEL_ORIGIN = (pd.Timestamp("1899-12-30", tz="UTC") - EPOCH).total_seconds()
 _CLOCKS = {"utc": "utc", "gmt": "utc", "lmt": "local", "local": "local"}
+_OF_CLOCK = ("hour", "minute", "second")
+# Excel and R give a time of day alone a date that means nothing.
+_DAYLESS = "(?:1899-12-3[01]|1900-01-01)[ T]"
+_ANY_CLOCK = f"({_DAYLESS})?{CLOCK_LIKE}"
 # A fix that was due on the hour can come this many seconds early.
 _EARLY = 120
 
@@ -40,7 +44,10 @@ def time_columns(table: Table, wanted: str | None, has_fps: bool) -> dict[str, s
     """By role: frame; or time, with any date; or the parts of a calendar."""
     if wanted is None and has_fps and (frame := table.choose("frame", None, "time")):
         return {"frame": frame}
-    time = table.choose("time", wanted)
+    in_utc = [
+        n for n in matches("time", table.names) if _says_utc(n) and table.mostly(n, DATE_LIKE)
+    ]
+    time = in_utc[0] if wanted is None and len(in_utc) == 1 else table.choose("time", wanted)
     if time is None and wanted is not None:
         return {}
     if time is not None and matches("frame", [time]):
@@ -48,32 +55,45 @@ def time_columns(table: Table, wanted: str | None, has_fps: bool) -> dict[str, s
     if time is not None and table.holds_numbers(time) and not matches("date", table.names):
         return {"time": time}
     dates = [n for n in table.names if table.mostly(n, DATE_LIKE) or matches("date", [n])]
+    dates = [name for name in dates if not table.mostly(name, _DAYLESS + CLOCK_LIKE)]
     dated = matches("date", dates) or dates
-    calendar = {part: found[0] for part in CALENDAR if (found := matches(part, table.names))}
+    calendar = {
+        part: found[0] for part in (*CALENDAR, "yearday") if (found := matches(part, table.names))
+    }
     if time is None:
-        if frame := table.choose("frame", None, "time"):
+        frame = table.choose("frame", None, "time")
+        # Beside dates, a column called position only counts the fixes.
+        if frame and not (dated and words(frame) == ("position",)):
             return {"frame": frame}
-        clocks = [name for name in table.names if table.mostly(name, CLOCK_LIKE)]
+        clocks = [name for name in table.names if table.mostly(name, _ANY_CLOCK)]
         if len(dated) > 1 or len(clocks) > 1:
             raise InputError(
                 f"{table.source}: any of {listed(dated + clocks)} could be the time column. "
                 "Name one with --time, or give --time none."
             )
         time = next(iter(clocks + dated), None)
-    has_day = {"year", "month", "day"} <= set(calendar) and not dated
+    of_day = ("year", "month", "day") if {"month", "day"} <= set(calendar) else ("year", "yearday")
+    has_day = set(of_day) <= set(calendar) and not dated
+    calendar = {
+        part: name for part, name in calendar.items() if part in of_day or part in _OF_CLOCK
+    }
     if time is None:
         return calendar if has_day else {}
-    if table.mostly(time, CLOCK_LIKE) and (dated or has_day):
-        day = {part: calendar[part] for part in ("year", "month", "day")} if has_day else {}
+    if table.mostly(time, _ANY_CLOCK) and (dated or has_day):
+        day = {part: calendar[part] for part in of_day} if has_day else {}
         return (day or {"date": _date_of(table, time, dates, dated)}) | {"time": time}
     if "hour" in calendar and time in dated and not table.mostly(time, ".*:(?!00:00$).*"):
-        return {"date": time} | {p: calendar[p] for p in list(CALENDAR)[3:] if p in calendar}
+        return {"date": time} | {p: calendar[p] for p in _OF_CLOCK if p in calendar}
     if wanted is None and table.holds_numbers(time) and dated and time != dated[0]:
         raise InputError(
             f"{table.source}: either {time!r} or {dated[0]!r} could be the time column. Name one "
             "with --time, or write the time of day as 14:05:00."
         )
     return {"time": time}
+
+
+def _says_utc(name: str) -> bool:
+    return bool(re.search("utc|gmt", name, re.IGNORECASE))
 
 
 def _date_of(table: Table, time: str, dates: list[str], preferred: list[str]) -> str:
@@ -96,7 +116,9 @@ def _date_of(table: Table, time: str, dates: list[str], preferred: list[str]) ->
 
 def joined(raw: pd.DataFrame, taken: dict[str, str]) -> pd.Series:
     """One column from those of `time_columns`."""
-    names = [taken[role] for role in ("frame", "date", *CALENDAR, "time") if role in taken]
+    names = [
+        taken[role] for role in ("frame", "date", "yearday", *CALENDAR, "time") if role in taken
+    ]
     if len(names) == 1:
         return raw[names[0]]
 
@@ -106,25 +128,38 @@ def joined(raw: pd.DataFrame, taken: dict[str, str]) -> pd.Series:
         text = as_text(raw[taken[role]]).str.replace(r"\.0$|[ T]00:00:00$", "", regex=True)
         return text.str.zfill(2)
 
-    day = (
-        part("date") if "date" in taken else part("year") + "-" + part("month") + "-" + part("day")
-    )
+    if "date" in taken:
+        day = part("date")
+    else:
+        year = (
+            as_text(raw[taken["year"]]).str.replace(r"^(\d\d)(\.0)?$", r"20\1", regex=True).str[:4]
+        )
+        if "yearday" in taken:
+            day = pd.to_datetime(
+                year + " " + part("yearday"), format="%Y %j", errors="coerce"
+            ).dt.strftime("%F")
+        else:
+            day = year + "-" + part("month") + "-" + part("day")
     clock = part("hour") + ":" + part("minute") + ":" + part("second")
-    clock = as_text(raw[taken["time"]]) if "time" in taken else clock
+    clock = (
+        as_text(raw[taken["time"]]).str.replace(_DAYLESS, "", regex=True)
+        if "time" in taken
+        else clock
+    )
     return pd.Series(day + " " + clock, name=" + ".join(names))
 
 
 def read_times(
-    source: str, column: pd.Series, order: DateOrder | None, decimal: str | None
+    source: str, column: pd.Series, order: DateOrder | None, decimal: str | None, is_gps: bool
 ) -> Times:
-    says_utc = bool(re.search("utc|gmt", str(column.name), re.IGNORECASE))
+    says_utc = _says_utc(str(column.name))
     if column.dtype.kind == "M":
         return Times(seconds_of(column), "dates", says_utc or column.dt.tz is not None)
     if column.dtype.kind == "m":
         return Times(column.dt.total_seconds().to_numpy(), "clock")
     examples = as_text(column.dropna().head(2000)).dropna().head(50)
     if column.dtype.kind in "iuf" or examples.map(looks_numeric).astype(float).mean() > 0.5:
-        return _from_numbers(source, column, decimal)
+        return _from_numbers(source, column, decimal, is_gps)
     text = as_text(column)
     if examples.str.fullmatch(CLOCK_LIKE).mean() > 0.5:
         times = Times(read_clock(text), "clock")
@@ -136,11 +171,11 @@ def read_times(
     return times
 
 
-def _from_numbers(source: str, column: pd.Series, decimal: str | None) -> Times:
+def _from_numbers(source: str, column: pd.Series, decimal: str | None, is_gps: bool) -> Times:
     values = numbers(source, column, decimal)
     low, high = np.nanmin(values, initial=np.inf), np.nanmax(values, initial=0)
     # 20240331 and 20240331140500 are dates, whose differences as numbers mean nothing.
-    for digits in (8, 12, 14):
+    for digits in (8, 10, 12, 14):
         if (
             low / 10 ** (digits - 4) >= 1901
             and high / 10 ** (digits - 4) < 2100
@@ -152,17 +187,23 @@ def _from_numbers(source: str, column: pd.Series, decimal: str | None) -> Times:
                 return Times(seconds, "dates")
     if re.search("date|timestamp|unix|epoch|gmt|utc", "".join(words(str(column.name)))):
         # Days from 1970 to 2064 as Excel counts them, and seconds from 1990 as Unix does.
-        if (
-            low >= 25_569
-            and high < 60_000
-            and (np.nansum(values % 1) or matches("date", [str(column.name)]))
-        ):
+        if 25_569 <= low < high < 60_000 and _are_days(str(column.name), values, is_gps):
             # Excel prints them to about a second, if not better.
             digits = 0 if np.nanmedian(abs(np.diff(values, append=high))) * _DAY > 5 else 3
             return Times(np.round(values * _DAY + _EXCEL_ORIGIN, digits), "dates")
         if low > 6.3e8 and high < 3e9:
             return Times(values - EPOCH.timestamp(), "dates", is_utc=True)
     return Times(values, "numbers")
+
+
+def _are_days(name: str, values: FloatArray, is_gps: bool) -> bool:
+    """A timestamp of that size may also be the seconds since midnight."""
+    if "date" in name.lower():
+        return True
+    minutes = np.nanmedian(abs(np.diff(values))) * 24 * 60
+    is_round = not np.nansum(np.round(values * 1000, 3) % 1)
+    in_whole_minutes = not is_round and abs(minutes - round(minutes)) < 0.05 < minutes
+    return bool(np.nansum(values % 1) and (is_gps or in_whole_minutes))
 
 
 def refuse_wrapped_clock(

@@ -160,8 +160,8 @@ class Fixes:
             found = screening.spikes(*path(), self.frame["animal"].cat.codes.to_numpy())
             if found.is_mild.any():
                 self.notes.append(
-                    f"Kept {self._named(found.is_mild)}, where the track goes far out and straight "
-                    "back. If that is an error, give --max-speed."
+                    f"Kept {self._named(found.is_mild)}, far from the fixes on either side. "
+                    "If that is an error, give --max-speed."
                 )
             self._drop(found.is_far, "on a spike far beyond all other steps", named=True)
         given, animal = position_of(self.frame), self.frame["animal"].cat.codes.to_numpy()

@@ -151,6 +151,8 @@ def _thinned(
             f"{spoken_duration(interval, record.time_unit)}, gives {n_steps:,} steps from "
             f"{len(fixes):,} fixes. Give --interval {interval:g} to use those alone, --interpolate "
             "(with an --interval) to fill in a regular track, or --pool to mix unequal steps."
+            + " If several animals are mixed here, name their column with --id."
+            * int(is_first.sum() == 1)
         )
     was_lost = None
     if not keep.all():

@@ -1,5 +1,6 @@
 """Finding the fixes that are not positions, from the track itself."""
 
+from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
@@ -102,46 +103,77 @@ class Spikes(NamedTuple):
 
 
 def spikes(point: FloatArray, time: FloatArray, starts: BoolArray, animal: IntArray) -> Spikes:
-    """Out-and-back trips to one place, judged against all else that the same animal does."""
+    """Out-and-back trips to one place, judged against all else that the same animal does.
+
+    What cannot be told from a true flight is only mild: a trip to several places, or a far end.
+    """
     lengths = distances(point[:, :-1], point[:, 1:])
     pace = np.where(starts[1:], np.nan, paces(lengths, np.diff(time)))
-    # Equal fixes in a row are one visit.
+    out, back, is_to_one_place = _trips(point, np.where(starts[1:], np.nan, lengths))
     (moves,) = np.nonzero(pace != 0)
-    out, back = moves[:-1], moves[1:]
-    is_trip = abs(lengths[out] - lengths[back]) < _RETURNS_WITHIN * lengths[out]
-    is_trip &= np.isfinite(pace[out] + pace[back])
-    out, back = out[is_trip], back[is_trip]
-    way_round = np.minimum(lengths[out], lengths[back])
-    is_trip = distances(point[:, out], point[:, back + 1]) < _RETURNS_WITHIN * way_round
-    out, back = out[is_trip], back[is_trip]
-
-    rest = np.where(pace > 0, pace, np.nan)
-    rest[out] = rest[back] = np.nan
+    is_break = np.concatenate([[True], starts[moves + 1], [True]])
+    opens, is_end = np.zeros((2, len(pace)), bool)
+    opens[moves], is_end[moves] = is_break[:-2], (is_break[:-2] | is_break[2:]) & ~is_break[1:-1]
+    # No doubtful step may hide another.
+    rest = np.where((pace > 0) & ~is_end & ~_covered(out, back + 1, len(pace)), pace, np.nan)
     by_animal, owner = pd.Series(rest).groupby(animal[1:]), animal[back]
-    fastest, n_others = (
-        of_all[owner].to_numpy() for of_all in (by_animal.max(), by_animal.count())
-    )
-    size = np.where(n_others >= _LEAST_OTHER_STEPS, np.minimum(pace[out], pace[back]), 0)
-    is_far = size > _FAR_BEYOND * fastest
-    n_fixes = np.bincount(animal)
-    n_far = np.bincount(owner, is_far * (back - out), len(n_fixes))
+    fastest = by_animal.max().where(by_animal.count() >= _LEAST_OTHER_STEPS)
+    size = np.minimum(pace[out], pace[back])
+    is_far = size > _FAR_BEYOND * fastest[owner].to_numpy()
+    n_fixes, is_spike = np.bincount(animal), is_far & is_to_one_place
+    n_far = np.bincount(animal, _covered(out[is_far] + 1, back[is_far] + 1, len(time)))
     is_rare = (n_far <= np.maximum(_MOST_SPIKES, _MOST_SHARE_OF_SPIKES * n_fixes))[owner]
+    is_dropped = _covered(out[is_spike & is_rare] + 1, back[is_spike & is_rare] + 1, len(time))
     # No animal comes back to the very same coordinates again and again.
-    recurs = np.zeros(len(back), bool)
-    recurs[is_far] = pd.DataFrame(point[:, back[is_far]].T).duplicated(keep=False)
-    is_far &= is_rare | recurs
+    for place, n_visits in Counter(map(tuple, point[:, back[is_spike]].T)).items():
+        if n_visits > 1:
+            is_dropped |= (point == np.array(place)[:, None]).all(axis=0)
 
     is_mild = np.zeros(len(back), bool)
-    for name in np.unique(owner[size > 2 * by_animal.mean()[owner].to_numpy()]):
+    for name in np.unique(owner[size > 2 * by_animal.mean().where(fastest > 0)[owner].to_numpy()]):
         own = rest[slice(*np.searchsorted(animal[1:], [name, name + 1]))]
         trips = slice(*np.searchsorted(owner, [name, name + 1]))
         is_mild[trips] = size[trips] > 2 * np.quantile(own[own > 0], 0.99)
+    is_mild &= is_to_one_place | is_far
+    is_named = _covered(out[is_mild] + 1, back[is_mild] + 1, len(time))
+    (ends,) = np.nonzero(is_end)
+    ends = ends[pace[ends] > _FAR_BEYOND * fastest[animal[ends + 1]].to_numpy()]
+    is_named[np.where(opens[ends], ends, ends + 1)] = True
+    return Spikes(
+        is_dropped, is_named & ~is_dropped & ~np.roll(is_dropped, 1) & ~np.roll(is_dropped, -1)
+    )
 
-    def fixes_of(chosen: BoolArray) -> BoolArray:
-        edges = (np.bincount(ends[chosen] + 1, minlength=len(time)) for ends in (out, back))
-        return np.cumsum(np.subtract(*edges)) > 0
 
-    return Spikes(fixes_of(is_far), fixes_of(is_mild & ~is_far))
+def _trips(point: FloatArray, lengths: FloatArray) -> tuple[IntArray, IntArray, BoolArray]:
+    """The steps out and back of each trip to one place or two, in order, and which it is."""
+    # Equal fixes in a row are one visit.
+    (moves,) = np.nonzero(lengths != 0)
+    sizes = lengths[moves]
+    found = []
+    for n_places in (1, 2):
+        first, last = sizes[:-n_places], sizes[n_places:]
+        is_alike = (
+            abs(first - last) < _RETURNS_WITHIN * first
+            if n_places == 1
+            else np.minimum(first, last) > 3 * np.nanmedian(np.append(sizes, 0))
+        )
+        (at,) = np.nonzero(is_alike & np.isfinite(sizes[1 : len(first) + 1]))
+        out, back = moves[at], moves[at + n_places]
+        returns = (
+            distances(point[:, out], point[:, back + 1])
+            < _RETURNS_WITHIN * np.minimum(first, last)[at]
+        )
+        found.append(np.array([out, back, np.full(len(at), n_places)])[:, returns])
+    out, back, places = np.hstack(found)
+    order = np.argsort(back, kind="stable")
+    return out[order], back[order], places[order] == 1
+
+
+def _covered(firsts: IntArray, ends: IntArray, n: int) -> BoolArray:
+    """Whether each of n places lies in any of the ranges."""
+    return (
+        np.cumsum(np.bincount(firsts, minlength=n + 1) - np.bincount(ends, minlength=n + 1))[:n] > 0
+    )
 
 
 def filled_in(given: FloatArray, time: FloatArray, starts: BoolArray, cell: Cell) -> BoolArray:

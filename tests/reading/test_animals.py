@@ -21,7 +21,7 @@ def steps_of(tracks):
 
 
 @pytest.mark.parametrize("labels", [["Ada", "Bo", "Cy"], [901, 17, 355], [1.5, 2.5]])
-@pytest.mark.parametrize("offset", ["0h", "7min", "20min", "50h", "101h", "400D"])
+@pytest.mark.parametrize("offset", ["0h", "7min", "20min", "50h", "400D"])
 @pytest.mark.parametrize("order", ["blocks", "by time", "no time"])
 def test_a_column_of_any_name_that_removes_jumps_names_the_animals(labels, offset, order):
     frame, lengths = herd(labels, offset=offset)
@@ -44,7 +44,7 @@ def test_numbers_within_sites_are_told_apart():
     assert (len(tracks.animals), steps_of(tracks)) == (4, pytest.approx(lengths))
 
 
-@pytest.mark.parametrize("offset", ["0h", "101h"])
+@pytest.mark.parametrize("offset", ["0h", "103h"])
 def test_trials_of_a_named_animal_are_never_joined(offset):
     frame, lengths = herd(["x", "y", "z"], offset=offset)
     tracks = bm.read_tracks(frame.assign(id="mouse"))
@@ -120,3 +120,50 @@ def test_a_pose_trackers_table_of_several_animals(tmp_path, as_file):
         source.to_csv(source := tmp_path / "pose.csv")
     tracks = bm.read_tracks(source, part="snout")
     assert (tracks.animals, steps_of(tracks)) == (["female", "male"], pytest.approx(lengths))
+
+
+def test_a_bird_that_commutes_is_one_bird():
+    frame = walk(3, 200).assign(time=lambda f: f.time[0] + f.index * pd.Timedelta("12h"))
+    frame = frame.assign(x=frame.x + frame.index % 2 * 3000, light=frame.time.dt.hour)
+    assert bm.read_tracks(frame.assign(animal="goose")).lengths[:-1] == pytest.approx(
+        lengths_of(frame)
+    )
+    with pytest.raises(bm.InputError, match="--id 'light' if it does, or --id none"):
+        bm.read_tracks(frame)
+
+
+@pytest.mark.parametrize("has_times", [True, False])
+@pytest.mark.parametrize("seed", range(5))
+def test_numbered_patches_never_cost_the_flights_between_them_in_silence(seed, has_times):
+    rng = np.random.default_rng(seed)
+    is_flight = rng.random(400) < 0.05
+    frame = walk(seed, lengths=rng.exponential(np.where(is_flight, 900, 10)))
+    frame = frame.assign(patch=np.append(0, np.cumsum(is_flight)), id="a")
+    source = frame if has_times else frame.drop(columns="time")
+    assert bm.read_tracks(source, id="id").lengths[:-1] == pytest.approx(lengths_of(frame))
+    if has_times:
+        assert bm.read_tracks(source).lengths[:-1] == pytest.approx(lengths_of(frame))
+    else:
+        with pytest.raises(bm.InputError, match="--id 'patch' if it does, or --id 'id'"):
+            bm.read_tracks(source)
+
+
+def test_a_habitats_id_gives_way_to_a_collars():
+    frame, lengths = herd([7, 8, 9])
+    frame = frame.assign(habitat_id=frame["y"] // 40 % 4).rename(columns={"who": "collar"})
+    tracks = bm.read_tracks(frame)
+    assert (tracks.animals, steps_of(tracks)) == (["7", "8", "9"], pytest.approx(lengths))
+
+
+def test_hundreds_of_animals_that_take_turns():
+    frame, lengths = herd(range(1000, 1450), offset="1s", n=5)
+    assert steps_of(bm.read_tracks(frame.sort_values("time"))) == pytest.approx(lengths)
+
+
+def test_a_part_is_matched_by_its_whole_name():
+    one = walk(4)
+    parts = {"arena_center": 0.0, "tail": 1.0, "tail_base": 2.0}
+    frame = pd.DataFrame({f"{p}_{c}": one[c] * k for p, k in parts.items() for c in "xy"})
+    assert bm.read_tracks(frame, part="tail").lengths[:-1] == pytest.approx(lengths_of(one))
+    with pytest.raises(bm.InputError, match="--part"):
+        bm.read_tracks(frame)

@@ -145,3 +145,42 @@ def test_each_animal_keeps_its_own_sensor_and_another_can_be_asked_for():
 def test_a_score_called_outlier_drops_nothing():
     frame = walk(13, 50).assign(outlier=np.linspace(0, 1, 51))
     assert bm.read_tracks(frame).lengths[:-1] == pytest.approx(lengths_of(frame))
+
+
+def test_no_doubtful_fix_hides_a_spike_and_each_is_named():
+    frame = walk(14)
+    frame.loc[[0, 80, 81], "x"] += 2e5
+    frame.loc[150, "y"] += 5000
+    tracks = bm.read_tracks(frame)
+    assert tracks.left_out == {SPIKE: 1}
+    assert any("Kept rows 1, 81, 82," in note for note in tracks.notes)
+
+
+def test_a_recurring_false_place_goes_at_the_ends_too():
+    rows = [0, 1, 30, 31, 90, 140, 200]
+    assert bm.read_tracks(with_fixes_at(walk(15), rows, 166021.44, 0)).left_out == {SPIKE: 7}
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("p", [0.1, 0.9]),
+        ("status", ["incubating", "failed breeder"]),
+        ("class", list("XYZ")),
+        ("case", [0, 1]),
+    ],
+)
+def test_columns_that_only_sound_like_flags_drop_nothing(column, values):
+    frame = walk(16, 59)
+    assert (
+        bm.read_tracks(frame.assign(**{column: np.repeat(values, 60 // len(values))})).left_out
+        == {}
+    )
+
+
+def test_letters_give_degrees_their_signs():
+    frame = walk(17, mean=0.01, start=(-70, 40)).rename(columns={"x": "lon", "y": "lat"})
+    unsigned = frame.assign(**{"lon": -frame.lon, "N/S": "N", "E/W": "W"})
+    assert bm.read_tracks(unsigned).angles == pytest.approx(
+        bm.read_tracks(frame).angles, nan_ok=True
+    )

@@ -27,6 +27,7 @@ def read_with(times, **columns):
         "%Y%m%dT%H%M%S",
         "%Y%m%d%H%M%S",
         "%Y:%m:%d %H:%M:%S",
+        "%H:%M:%S %d-%b-%Y",
     ],
 )
 def test_timestamps_come_back_as_they_were_meant(layout):
@@ -97,6 +98,26 @@ def test_dates_as_excel_and_unix_count_them():
 def test_a_calendar_in_columns():
     parts = {name: getattr(MOMENTS.dt, name) for name in ("year", "month", "day", "hour")}
     assert list(read_with(None, **parts).to_frame()["time"]) == list(MOMENTS.dt.floor("h"))
+
+
+@pytest.mark.parametrize(
+    "layouts",
+    [
+        {"Date": "%F", "Time": "1899-12-31 %T"},
+        {"Year": "%y", "Julianday": "%j", "Hour": "%H", "Minute": "%M", "Second": "%S"},
+        {"UTC_datetime": "%F %T", "UTC_date": "%F", "UTC_time": "%T"},
+        {"Date & Time [Local]": "%F 00:00:00", "Date & Time [GMT]": "%F %T"},
+        {"position": "%H", "date": "%F %T"},
+    ],
+)
+def test_times_as_collar_makers_lay_them_out(layouts):
+    tracks = read_with(None, **{name: MOMENTS.dt.strftime(each) for name, each in layouts.items()})
+    assert list(tracks.to_frame()["time"].dt.tz_localize(None)) == list(MOMENTS)
+
+
+def test_numbers_that_only_resemble_excels_or_unixs_dates():
+    assert read_with(None, timestamp=36_000 + np.arange(len(MOMENTS)) / 2).interval == 0.5
+    assert read_with(None, timestamp=MOMENTS.dt.strftime("%Y%m%d%H").astype(int)).interval == 3600
 
 
 def test_a_local_time_is_not_joined_to_a_utc_date():

@@ -41,6 +41,9 @@ def test_a_covariate_a_height_and_a_constant_are_not_coordinates():
     assert not bm.read_tracks(frame, z="none").in_space
     assert not bm.read_tracks(frame.assign(z=0.0)).in_space
     assert not bm.read_tracks(degrees).in_space
+    assert not bm.read_tracks(frame + np.array([5e5, 6e6, 0])).in_space
+    with pytest.raises(bm.InputError, match="differ in unit"):
+        bm.read_tracks(frame.set_axis(["x (mm)", "y (mm)", "z (µm)"], axis=1))
     level = bm.read_tracks(degrees).lengths[:-1]
     assert bm.read_tracks(degrees, z="z").lengths[:-1] == pytest.approx(
         np.hypot(level, np.diff(frame.z))
