@@ -202,8 +202,9 @@ def _are_days(name: str, values: FloatArray, is_gps: bool) -> bool:
         return True
     minutes = np.nanmedian(abs(np.diff(values))) * 24 * 60
     is_round = not np.nansum(np.round(values * 1000, 3) % 1)
-    in_whole_minutes = not is_round and abs(minutes - round(minutes)) < 0.05 < minutes
-    return bool(np.nansum(values % 1) and (is_gps or in_whole_minutes))
+    if is_round:
+        return is_gps and minutes in (180, 360, 720)
+    return is_gps or bool(abs(minutes - round(minutes)) < 0.05 < minutes)
 
 
 def refuse_wrapped_clock(
