@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesmove.checks.goodness import goodness_of_fit
 from bayesmove.checks.predictive import predictive_checks
+from bayesmove.comparison.interrupts import heeding_ctrl_c
 from bayesmove.comparison.settings import Settings
 from bayesmove.errors import FitError, InputError, NoMaximumError
 from bayesmove.inference.maximum import maximise
@@ -29,7 +30,8 @@ def _stage(work: Stage) -> Stage:
     @wraps(work)
     def attempt(fit: Fit, settings: Settings, report: Report) -> Fit:
         try:
-            return work(fit, settings, report)
+            with heeding_ctrl_c():
+                return work(fit, settings, report)
         except FitError as error:
             failure = str(error)
         except InputError, OSError:

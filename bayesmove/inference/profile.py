@@ -77,7 +77,8 @@ class Profiler:
                 rivals = [self._hold(index, trial, start) for start in self._rivals()]
                 rivals = [peak for peak in rivals if not objective.has_collapsed(*peak)]
                 optimum, loglik = max(rivals, key=lambda peak: peak[1], default=(point, -np.inf))
-                if loglik < self.top - DROP + 1e-4:
+                # At a cliff, as where a support ends, the crossing gets no further.
+                if loglik < self.top - DROP + 1e-4 or abs(trial - reached) < 1e-6 * step:
                     return trial
             else:
                 step *= 2

@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.laws.blur import share_left
 from bayesmove.laws.formulas import log_bessel_i0, log_exprel
 from bayesmove.laws.guesses import mean_turn
 from bayesmove.laws.law import Law, StreamData
@@ -95,11 +96,7 @@ class AheadOrBack(Law):
         return (1 + (size / self._sharpest) ** 4) ** -0.25
 
     def _share_blurred(self, size: Tensor) -> Tensor:
-        """An error multiplies the mean cosine, which is close to size × `slope` (Amos 1974)."""
-        order = self._order
-        slope = np.exp(-order * _ERRORS) / (order + pt.sqrt(size**2 + (order + 1) ** 2))
-        spread = 1 - (slope * size) ** 2
-        return slope * (order + pt.sqrt(order**2 + spread * (2 * order + 1))) / spread
+        return share_left(size, _ERRORS, self._order)
 
     def guesses(self, observations: Observations, rows: BoolArray | None) -> Iterator[Point]:
         cosine = mean_turn(observations, rows).real

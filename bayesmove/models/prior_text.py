@@ -15,6 +15,8 @@ from bayesmove.symbolic import INTERPRETED, Tensor
 
 # PyMC takes a rate here, and keeps its reciprocal.
 _RATE_AT = {"Gamma": 1, "Exponential": 0}
+# These keep other arguments than they are given.
+_REARRANGED = ("CustomDist", "Rice", "AsymmetricLaplace", "Triangular")
 _MOST_SHOWN = 8
 
 
@@ -26,7 +28,7 @@ def distribution_text(distribution: Tensor, named: Collection[Tensor] = ()) -> s
         whole = distribution_text(node.op.base_rv_op.make_node(*inputs).default_output(), named)
         return f"Truncated({whole}, {_argument(lower, named)}, {_argument(upper, named)})"
     name = str_for_dist(distribution, include_params=False).split("~")[-1].strip()
-    is_known = hasattr(pm, name) and name != "CustomDist"
+    is_known = hasattr(pm, name) and name not in _REARRANGED
     arguments = [
         _argument(variable, named, is_scale=_RATE_AT.get(name) == i)
         for i, variable in enumerate(node.op.dist_params(node) if is_known else ())

@@ -76,7 +76,16 @@ def turn_errors(lengths: FloatArray, cell: Cell, shortest: float) -> FloatArray:
     after = 1 / np.fmax(lengths, max(shortest, min(cell) / 2))
     before = np.roll(after, 1)
     # Each of three fixes is off by a uniform amount, and the middle one tilts both steps.
-    return np.mean(np.square(cell)) / 12 * (before**2 + (before + after) ** 2 + after**2)
+    # A step of a cell or two may truly have been much shorter, and so says less of its heading.
+    area = np.mean(np.square(cell))
+    own = after**2 * (1 + np.minimum(area * after**2, 1))
+    return area / 6 * (np.roll(own, 1) + before * after + own)
+
+
+def are_on_a_lattice(turns: FloatArray) -> bool:
+    """Whether the walker has only a few directions, whose turns no density describes."""
+    turns = turns[abs(turns) > 1e-6]
+    return len(turns) >= 30 and len(np.unique(np.round(np.cos(turns), 6))) <= 4
 
 
 def blurs_turns(errors: FloatArray) -> bool:

@@ -106,6 +106,9 @@ class Lengths:
             high = None if high is None else snap(high, width, up=False)
         if is_in_ring := bool(len(rings) and low < rings[-1]):
             low = low and _edge_near(rings[rings <= low] if xmin is None else rings, low)
+            if xmin is None and (cleared := self._clear_of_a_floor(low)) > low:
+                low = cleared
+                self.drop(self.values < low, "too near the shortest step for the grid to resolve")
         if high is not None and len(rings) and high < rings[-1]:
             high = _edge_near(rings[rings > high] if xmax == "max" else rings, high)
         self.is_cut = self.drop(self.values < low - width / 2, BELOW)
@@ -130,6 +133,19 @@ class Lengths:
         if not (may_be_equal and support.cells):
             self.require_spread()
         return support
+
+    def _clear_of_a_floor(self, low: float) -> float:
+        """Above the smear that rounding makes of a sharp lower limit, such as a power law's.
+
+        Such a limit shows as next to no zeros, and a density that peaks at once and then falls.
+        """
+        edges, kept = self.rings[self.rings >= low], self.values[self.kept]
+        density, side = np.histogram(kept, edges)[0] / np.diff(edges), max(self.cell)
+        peak = (edges[:-1] + np.diff(edges) / 2)[density.argmax()]
+        is_sharp = self.left_out[ZERO] < 0.25 * density.max() * self.rings[0] - 3
+        cleared = _edge_near(edges, peak + side)
+        is_spared = (kept >= cleared).sum() >= max(30, len(kept) / 4)
+        return cleared if is_sharp and is_spared and peak < kept.min() + 2 * side else low
 
     def _conditioned(self, low: float, largest: float) -> float:
         """A bound taken from the data cannot also be predicted: a spike on it would gain all."""

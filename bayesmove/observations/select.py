@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
-from bayesmove.observations.grid import blurs_turns, turn_errors
+from bayesmove.observations.grid import are_on_a_lattice, blurs_turns, turn_errors
 from bayesmove.observations.narrowing import ZERO, Lengths
 from bayesmove.observations.observations import ABOVE, BELOW, Observations
 from bayesmove.observations.streams import ANGLE, LENGTH, Stream
@@ -98,6 +98,11 @@ def _as_sequence(
         angles = "none"
         lengths.notes.append("Turn identification distorts the angles, so they are not scored.")
     turns: FloatArray = np.full(len(steps), np.nan) if angles == "none" else _turns(steps, lengths)
+    if are_on_a_lattice(turns):
+        turns = np.full(len(steps), np.nan)
+        lengths.notes.append(
+            "Turns take only a few values, as on a lattice, so they are not scored."
+        )
     cosines = np.cos(turns[np.isfinite(turns)])
     if len(cosines) and (np.abs(cosines.mean()) > 1 - 1e-12):
         raise InputError(

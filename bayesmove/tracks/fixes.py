@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesmove.arrays import BoolArray, FloatArray
+from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
 from bayesmove.tracks import screening
 from bayesmove.tracks.geometry import cartesian, position_of
@@ -137,6 +137,15 @@ class Fixes:
         durations = gaps(self.frame)
         return np.nan_to_num(np.roll(durations, -1), nan=np.nanmedian(durations))
 
+    @property
+    def _animal(self) -> IntArray:
+        return self.frame["animal"].cat.codes.to_numpy()
+
+    def _on_grids(self) -> list[FloatArray]:
+        """The coordinates, in parts. Degrees and metres of height have grids of their own."""
+        given = position_of(self.frame)
+        return np.split(given, [2]) if self.record.is_geographic and len(given) == 3 else [given]
+
     def _screen(self, options: screening.Screening) -> None:
         everywhere = cartesian(position_of(self.frame), self.record.is_geographic)
         self.frame["place"] = np.arange(len(self.frame))
@@ -157,21 +166,18 @@ class Fixes:
             self.frame["burst"] += np.cumsum(is_cut)
             self._drop(~is_kept, "above --max-speed", named=True)
         if not options.keep_all and len(self.frame) > 2:
-            found = screening.spikes(*path(), self.frame["animal"].cat.codes.to_numpy())
+            found = screening.spikes(*path(), self._animal)
             if found.is_mild.any():
                 self.notes.append(
                     f"Kept {self._named(found.is_mild)}, far from the fixes on either side. "
                     "If that is an error, give --max-speed."
                 )
             self._drop(found.is_far, "on a spike far beyond all other steps", named=True)
-        given, animal = position_of(self.frame), self.frame["animal"].cat.codes.to_numpy()
-        # Degrees and metres of height have grids of their own.
-        parts = np.split(given, [2]) if self.record.is_geographic and len(given) == 3 else [given]
-        cells = [find_cell(part, animal) for part in parts]
-        self.cell = sum(cells, ()) if all(cells) else ()
         if not options.keep_all and len(self.frame) > 2:
-            is_filled = screening.filled_in(parts[0], *path()[1:], cells[0])
+            is_filled = screening.filled_in(self._on_grids()[0], *path()[1:], self._animal)
             self._drop(is_filled, "filled in by interpolation", named=True)
+        cells = [find_cell(part, self._animal) for part in self._on_grids()]
+        self.cell = sum(cells, ()) if all(cells) else ()
         self.frame = self.frame.drop(columns="place")
 
 

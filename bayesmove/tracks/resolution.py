@@ -14,6 +14,8 @@ _LEAST_STEPS = 12
 _REACHES = (3.5, 6.5, 16.5)
 # Where trackers differ in precision, the coarsest counts if it made this share of the steps.
 _LEAST_SHARE_ROUNDED = 0.2
+# Stands for the side of an axis that was not rounded, as a share of the largest.
+_UNROUNDED = 1e-3
 # No animal's steps have a gap of a millionfold in their midst.
 _NOISE_OCTAVES = 20
 
@@ -29,15 +31,34 @@ def find_cell(position: FloatArray, animal: np.ndarray) -> Cell:
     if not is_moving.any():
         return ()
     decimal = _last_decimal(moves, noise)
-    # Each animal may have been filmed at a scale of its own.
+    # Each animal may have been filmed at a scale of its own, and the coarsest would show most.
     names, counts = np.unique(animal, return_counts=True)
     largest = names[np.argsort(-counts)][: _MOST_ANIMALS if len(names) > 1 else 0]
-    for some in (moves, *(moves[:, animal == name] for name in largest)):
-        upright, slanted = _along_axes(some, noise), _rotated(some)
-        # A slanted grid can happen to lie on a much finer upright one.
-        if cell := slanted if min(slanted, default=0) > 2 * max(upright, default=0) else upright:
-            return cell if decimal < 5 * max(cell) else (decimal,) * len(moves)
+    cell = _grid_of(moves, noise)
+    for name in largest:
+        own = _grid_of(moves[:, animal == name], noise)
+        is_weighty = not cell or (animal == name).sum() >= max(
+            100, _LEAST_SHARE_ROUNDED * len(animal)
+        )
+        if is_weighty and max(own, default=0) > 1.2 * max(cell, default=0):
+            cell = own
+    if cell and decimal < 5 * max(cell):
+        return cell
     return (decimal,) * len(moves) if decimal else ()
+
+
+def _grid_of(moves: FloatArray, noise: float) -> Cell:
+    upright, slanted = _along_axes(moves, noise), _rotated(moves)
+    # A slanted grid can happen to lie on a much finer upright one.
+    if min(slanted, default=0) > 2 * max(upright) if all(upright) else slanted:
+        return slanted
+    # A microscope's slices are a grid along z alone.
+    is_sliced = len(moves) == 3 and any(upright)
+    return (
+        tuple(side or _UNROUNDED * max(upright) for side in upright)
+        if all(upright) or is_sliced
+        else ()
+    )
 
 
 def _last_decimal(moves: FloatArray, noise: float) -> float:
@@ -51,11 +72,10 @@ def _last_decimal(moves: FloatArray, noise: float) -> float:
 
 
 def _along_axes(moves: FloatArray, noise: float) -> Cell:
+    """0 for an axis with no spacing. One along which nothing moves takes the others'."""
     sides = [_spacing(abs(along[abs(along) > noise])) for along in moves]
     is_still = abs(moves).max(axis=1) <= noise
-    if not all(side or still for side, still in zip(sides, is_still, strict=True)):
-        return ()
-    return tuple(side or max(sides) for side in sides)
+    return tuple(max(sides) if still else side for side, still in zip(sides, is_still, strict=True))
 
 
 def _rotated(moves: FloatArray) -> Cell:
@@ -67,7 +87,7 @@ def _rotated(moves: FloatArray) -> Cell:
     turned = steps[abs(steps) < _REACHES[-1] * abs(shortest)] * abs(shortest) / shortest
     cell = _along_axes(np.array([turned.real, turned.imag]), 0.2 * abs(shortest))
     # Steps along one line show no grid.
-    return cell if (abs(turned.imag) > 0.2 * abs(shortest)).any() else ()
+    return cell if all(cell) and (abs(turned.imag) > 0.2 * abs(shortest)).any() else ()
 
 
 def _spacing(sizes: FloatArray) -> float:
@@ -87,7 +107,9 @@ def _spacing(sizes: FloatArray) -> float:
         _, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
         by_multiple = np.bincount(which, agreement) / counts
         is_shown = len(near) >= _LEAST_STEPS and len(counts) > 1 and (cells > 0).mean() > 0.95
-        if is_shown and agreement.mean() > 0.95 and by_multiple.mean() > 0.9:
+        # Many steps of several multiples show a grid through coarser print.
+        least = 0.7 if len(near) >= 200 and (counts >= 10).sum() > 3 else 0.95
+        if is_shown and agreement.mean() > least and by_multiple.mean() > least - 0.05:
             return float(f"{spacing:.6g}")
     return 0.0
 

@@ -11,7 +11,7 @@ from numba import njit
 
 from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.errors import InputError
-from bayesmove.tracks.resolution import Cell
+from bayesmove.tracks.resolution import find_cell
 from bayesmove.tracks.samples import changes
 
 # What loggers and trackers write for "no position".
@@ -176,18 +176,29 @@ def _covered(firsts: IntArray, ends: IntArray, n: int) -> BoolArray:
     )
 
 
-def filled_in(given: FloatArray, time: FloatArray, starts: BoolArray, cell: Cell) -> BoolArray:
+def filled_in(
+    given: FloatArray, time: FloatArray, starts: BoolArray, animal: IntArray
+) -> BoolArray:
     """Fixes that someone has interpolated: on time, on the line between their neighbours."""
     is_filled = np.zeros(len(time), bool)
     moves, durations = np.diff(given), np.where(starts[1:], np.nan, np.diff(time))
-    velocity = moves / durations
+    velocity, shorter = moves / durations, np.minimum(durations[1:], durations[:-1])
     lengths = distances(given[:, :-1], given[:, 1:])
-    strays = distances(velocity[:, :-1], velocity[:, 1:]) * np.minimum(
-        durations[1:], durations[:-1]
-    )
-    rounding = np.maximum(2.01 * max(cell, default=0) * np.sqrt(len(given)), 1e-6 * lengths[1:])
-    # A step of a few cells often repeats by chance.
-    strays = np.where(lengths[1:] > 10 * rounding, strays, np.nan) / np.fmax(rounding, 1e-300)
+    strays = distances(velocity[:, :-1], velocity[:, 1:]) * shorter
+    is_filled[1:-1] = strays < 1e-6 * lengths[1:]
+    cell = find_cell(given[:, ~is_filled], animal[~is_filled])
+    side, rounding = max(cell, default=0), 1e-6 * lengths[1:]
+    cells = moves[:, is_filled[1:]] / np.array(cell or [np.inf])[:, None]
+    is_off_grid = (abs(cells - cells.round()) > 0.2).any(axis=0)
+    if is_off_grid.sum() > 2 and is_off_grid.mean() > 0.4:
+        # They were not rounded again, so they show at almost any length.
+        is_judged = lengths[1:] > 3 * side
+        is_judged[is_filled[1:-1]] |= is_off_grid
+    else:
+        # A step of a few cells often repeats by chance.
+        rounding = np.maximum(2.01 * side * np.sqrt(len(given)), rounding)
+        is_judged = lengths[1:] > 10 * rounding
+    strays = np.where(is_judged, strays, np.nan) / np.fmax(rounding, 1e-300)
     is_filled[1:-1] = strays < 1
     n_nearly = ((strays >= 1) & (strays < 3)).sum()
     if not max(2, 2 * n_nearly) < is_filled.sum() < _MOST_SHARE_FILLED * np.isfinite(strays).sum():

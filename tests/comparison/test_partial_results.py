@@ -1,11 +1,14 @@
 """Results that lack some or all of their posteriors."""
 
 import json
+import signal
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import bayesmove as bm
+from bayesmove.comparison import fitting
 from bayesmove.inference.sampling import Sampler
 from tests.synthetic import steps_from, track
 
@@ -128,3 +131,24 @@ def test_ctrl_c_stops_a_study_and_records_no_failure(monkeypatch, tmp_path):
     monkeypatch.undo()
     again = bm.sweep(STEPS.lengths, xmin=[1], models="exponential", workers=1, out=tmp_path)
     assert again.table["failure"].isna().all()
+
+
+@pytest.mark.parametrize("disguise", [None, SystemError])
+def test_ctrl_c_is_heeded_where_a_library_swallows_or_wraps_it(monkeypatch, disguise):
+    def score(*arguments, **options):
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        if disguise:
+            raise disguise
+        return real(*arguments, **options)
+
+    real = fitting.score_pointwise
+    monkeypatch.setattr(fitting, "score_pointwise", score)
+    # Workers of pytest-xdist may have inherited another handler.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        result = bm.compare([1.1**i for i in range(50)], models="exponential", tail=False)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert result.interrupted
+    assert "SystemError" not in result["exponential"].failure

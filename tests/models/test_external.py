@@ -202,3 +202,13 @@ def test_a_parameter_that_the_bounds_cut_off_leaves_no_aic():
     assert loo["mine"] == pytest.approx(loo["power_law"], abs=0.3)
     assert np.isnan(row["aic"])
     assert "do not fix m" in row["why_no_aic"]
+
+
+def test_a_support_that_ends_at_a_parameter_costs_no_other_model_its_fit():
+    values = np.random.default_rng(2).gamma(2, 3, 300)
+    with pm.Model() as model:
+        pm.Uniform("x", 0, pm.Uniform("top", 1, 100), observed=values)
+    result = bm.compare(
+        values, models=[bm.from_pymc("flat", model), "gamma"], sampler="none", tail=False
+    )
+    assert result.verdict.model == "gamma"

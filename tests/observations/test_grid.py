@@ -1,14 +1,19 @@
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod, Transformer
-from scipy import stats
+from scipy import special, stats
 
 import bayesmove as bm
+from bayesmove.inference.maximum import maximise
+from bayesmove.laws.blur import share_left
 from bayesmove.observations.grid import ring_edges, turn_errors
+from bayesmove.symbolic import INTERPRETED
 from tests.reading.walks import levy_walk, sampled_in_time, walk
+from tests.synthetic import prepared
 
 WHOLE = {"x": 0, "y": 0}
 
@@ -90,6 +95,61 @@ def test_steps_of_one_length_fail_no_model():
     result = bm.compare(walk(2, lengths=np.full(300, 3.0), kappa=4), tail=False)
     assert all(fit.is_fitted for fit in result.fits.values())
     assert result.parameters.loc[("exponential", "kappa"), "mle"] == pytest.approx(4, rel=0.2)
+
+
+def aic_lead(frame):
+    """That of the best model over one exponential."""
+    return bm.compare(frame, sampler="none", tail=False).table.loc["exponential", "delta_aic"]
+
+
+def test_grids_that_are_hard_to_see_make_no_false_component():
+    pixels, rng = walk(7, 600, 10, kappa=2).round(WHOLE), np.random.default_rng(7)
+    holed = pixels.copy()
+    holed.loc[rng.choice(np.arange(1, 600), 90, replace=False), ["x", "y"]] = np.nan
+    printed = (walk(8, 600, 3, kappa=2)[["x", "y"]].round() * 0.437).round(1)
+    fine, coarse = (
+        walk(9 + i, 600, 4)[["x", "y"]].div(s).round() * s for i, s in enumerate([0.5, 2])
+    )
+    moves = 1j ** rng.integers(0, 4, 600) * rng.geometric(0.3, 600)
+    lattice = pd.DataFrame({"x": moves.real, "y": moves.imag}).cumsum()
+    animals = pd.concat([fine.assign(id="a"), coarse.assign(id="b")])
+    assert bm.read_tracks(printed).cell == pytest.approx((0.437, 0.437), rel=0.01)
+    assert bm.read_tracks(animals).cell == (2, 2)
+    assert max(map(aic_lead, (holed.interpolate(), printed, animals))) < 6
+    assert bm.compare(lattice, models="exponential", sampler="none").observations.n_angles == 0
+
+
+def test_slices_are_a_grid_along_z_alone():
+    position = np.random.default_rng(1).normal(0, 5, (300, 3)).cumsum(axis=0)
+    position[:, 2] = (position[:, 2] / 4).round() * 4
+    assert bm.read_tracks(pd.DataFrame(position, columns=list("xyz"))).cell[2] == 4
+
+
+@pytest.mark.parametrize(("mean", "kappa"), [(3, 5), (3, 20), (10, 50)])
+def test_rounding_does_not_bias_the_concentration(mean, kappa):
+    frame = walk(mean + kappa, 30_000, mean, kappa=kappa).round(WHOLE)
+    assert maximise(prepared("exponential", bm.read_tracks(frame).steps()), profile=False).values[
+        1
+    ] == pytest.approx(kappa, rel=0.07)
+
+
+@pytest.mark.parametrize("order", [0.5, 1.0])
+@pytest.mark.parametrize("size", [0.01, 1.0, 4.0, 50.0, 2e4])
+def test_an_error_shortens_the_mean_cosine_as_a_normal_one_would(order, size):
+    def shortfall(kappa):
+        return -np.log(special.ive(order + 0.5, kappa) / special.ive(order - 0.5, kappa))
+
+    variances = np.array([1e-6, 1e-3, 0.1, 1.5])
+    shares = share_left(pt.as_tensor(np.array(size)), variances, order).eval(mode=INTERPRETED)
+    assert shortfall(size * shares) == pytest.approx(shortfall(size) + order * variances, rel=0.02)
+
+
+@pytest.mark.parametrize("shortest", [1, 3, 5])
+def test_a_rounded_power_law_keeps_its_place_and_its_exponent(shortest):
+    lengths = shortest / (1 - np.random.default_rng(shortest).random(1000))
+    result = bm.compare(walk(1, lengths=lengths).round(WHOLE), sampler="none", tail=False)
+    assert result.table.loc["power_law", "delta_aic"] < 4
+    assert result.parameters.loc[("power_law", "mu"), "mle"] == pytest.approx(2, abs=0.12)
 
 
 def test_a_resolution_can_be_given_or_switched_off():
