@@ -103,7 +103,7 @@ def aic_lead(frame):
 
 
 def test_grids_that_are_hard_to_see_make_no_false_component():
-    pixels, rng = walk(7, 600, 10, kappa=2).round(WHOLE), np.random.default_rng(7)
+    pixels, rng = walk(7, 600, 10, kappa=2).round(WHOLE), np.random.default_rng([7, 1])
     holed = pixels.copy()
     holed.loc[rng.choice(np.arange(1, 600), 90, replace=False), ["x", "y"]] = np.nan
     printed = (walk(8, 600, 3, kappa=2)[["x", "y"]].round() * 0.437).round(1)
@@ -146,7 +146,7 @@ def test_an_error_shortens_the_mean_cosine_as_a_normal_one_would(order, size):
 
 @pytest.mark.parametrize("shortest", [1, 3, 5])
 def test_a_rounded_power_law_keeps_its_place_and_its_exponent(shortest):
-    lengths = shortest / (1 - np.random.default_rng(shortest).random(1000))
+    lengths = shortest / (1 - np.random.default_rng([shortest, 1]).random(1000))
     result = bm.compare(walk(1, lengths=lengths).round(WHOLE), sampler="none", tail=False)
     assert result.table.loc["power_law", "delta_aic"] < 4
     assert result.parameters.loc[("power_law", "mu"), "mle"] == pytest.approx(2, abs=0.12)
