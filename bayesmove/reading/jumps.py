@@ -13,7 +13,7 @@ from bayesmove.arrays import BoolArray, FloatArray, IntArray
 from bayesmove.tracks.samples import changes
 from bayesmove.tracks.screening import chance_of, distances, paces
 
-_LEAST_ROWS_EACH = 3
+_LEAST_ROWS_EACH, _MOST_JUDGED = 3, 50_000
 # The shares of rows that lie closer to their label's last row than to the row before. One walker
 # gives about a quarter, since that row is further back in time.
 _APART, _DOUBTFUL, _ONE_WALKER = 0.85, 0.55, 0.35
@@ -79,7 +79,8 @@ class Path:
         returns = np.flatnonzero(is_change & (last >= 0))
         if len(returns) < 2:
             return self._at_boundaries(is_change & (last < 0), is_change)
-        away = (self.time - self.time[last])[returns]
+        returns = returns[:: len(returns) // _MOST_JUDGED + 1]
+        away = self.time[returns] - self.time[last[returns]]
         old, new = (
             self.lengths[returns],
             distances(self.point[:, last[returns]], self.point[:, returns]),

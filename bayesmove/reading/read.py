@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -145,7 +145,8 @@ def read(source: Sources, **options: Any) -> Tracks | Values:
     form = Format(
         **{name: options[name] for name in signature(Format).parameters if name in options}
     )
-    is_track = "column" not in options and pair_in(_open(source, form, most=1)[0], options)
+    tables = _open(source, form)
+    is_track = "column" not in options and pair_in(tables[0], options)
     reader: Any = read_tracks if is_track else read_values
     if misplaced := [name for name in options if name not in signature(reader).parameters]:
         held, way_out = ("a track", "--column") if is_track else ("values", "--x and --y")
@@ -153,14 +154,17 @@ def read(source: Sources, **options: Any) -> Tracks | Values:
             f"--{misplaced[0].replace('_', '-')} does not apply, because the input is read as "
             f"{held}. Leave it out, or name {way_out}."
         )
-    return reader(source, **options)
+    return reader(tables, **options)
 
 
-def _open(source: Sources, form: Format, most: int | None = None) -> list[Table]:
+def _open(source: Sources, form: Format) -> list[Table]:
     sources = list(source) if isinstance(source, list | tuple) else [source]
     if not sources:
         raise InputError("No file was given. Name at least one.")
+    if isinstance(sources[0], Table):
+        # `read` has opened them, to see what they hold.
+        return cast(list[Table], sources)
     paths = [str(source) for source in sources if not hasattr(source, "columns")]
     if len(set(paths)) < len(paths):
         raise InputError(f"{max(paths, key=paths.count)} is given twice. Name each file once.")
-    return [open_table(source, form) for source in sources[:most]]
+    return [open_table(source, form) for source in sources]

@@ -18,7 +18,7 @@ from bayesmove.reading.dates import (
     read_dates,
     seconds_of,
 )
-from bayesmove.reading.names import CALENDAR, matches, words
+from bayesmove.reading.names import CALENDAR, matches, preferences, words
 from bayesmove.reading.table import Table, listed
 
 _HOUR, _DAY = 3600, 86_400
@@ -54,7 +54,8 @@ def time_columns(table: Table, wanted: str | None, has_fps: bool) -> dict[str, s
         return {"frame": time}
     if time is not None and table.holds_numbers(time) and not matches("date", table.names):
         return {"time": time}
-    dates = [n for n in table.names if table.mostly(n, DATE_LIKE) or matches("date", [n])]
+    named = [name for _, names in preferences("date", table.names) for name in names]
+    dates = [name for name in table.names if name in named or table.mostly(name, DATE_LIKE)]
     dates = [name for name in dates if not table.mostly(name, _DAYLESS + CLOCK_LIKE)]
     dated = matches("date", dates) or dates
     calendar = {
