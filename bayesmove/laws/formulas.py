@@ -46,3 +46,22 @@ def softplus_inverse(x: Tensor) -> Tensor:
 def above_zero(x: Tensor) -> Tensor:
     """A bound of 0 as a number whose logarithm, and so whose gradient, is finite."""
     return pt.maximum(x, 1e-300)
+
+
+# Enough for a relative error of 0.1% out to 100,000 steps, whatever the exponent.
+_NODES = np.arange(-27.0, 5)
+
+
+def power_law_as_exponentials(mu: Tensor, lower: Tensor, rate: Tensor) -> tuple[Tensor, Tensor]:
+    """Rates and unnormalised log weights that give x^-mu exp(-rate x) above `lower`.
+
+    x^-mu is ∫ s^(mu − 1) exp(-s x) ds, which the trapezoid rule in log s turns into a sum. Its
+    nodes close in as mu grows, and the slowest also stands for all that are slower.
+    """
+    step = 0.7 / (1 + (mu / 3) ** 2) ** 0.25
+    s = (mu + 0.5) / lower * pt.exp(step * _NODES)
+    logs = mu * pt.log(s * lower) - s * lower - pt.log(s + rate)
+    slope = pt.maximum(mu - s / (s + rate), 1e-9)
+    is_slowest, first_share = _NODES[0] == _NODES, -pt.expm1(-step * slope)
+    mean = s * pt.switch(is_slowest, first_share / -pt.expm1(-step * (slope + 1)), 1.0)
+    return mean + rate, logs - is_slowest * pt.log(first_share)

@@ -67,6 +67,13 @@ class LengthLaw(Law):
         """The x with P(X > x) = `survival`, where there is a closed form."""
         return None
 
+    def as_exponentials(self, lower: float, point: Point) -> tuple[Tensor, Tensor] | None:
+        """If the unbounded law is a mixture of exponentials, their rates and log weights.
+
+        The point's values have a last axis of size 1, along which those come.
+        """
+        return None
+
     def from_straight(self, position: Point, anchors: Anchors) -> tuple[Point, Tensor]:
         """The parameters on their links' scale, and the log Jacobian, at a sampler's position.
 

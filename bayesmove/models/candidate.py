@@ -150,7 +150,8 @@ class Candidate(Problem):
 
     def with_a_state_unused(self, point: Point) -> Iterator[Point]:
         for state in range(len(self.model.lengths)) if self.model.has_states else ():
-            yield point | self.model.process.with_state_unused(point, state)
+            if (unused := self.model.process.with_state_unused(point, state)) is not None:
+                yield point | unused
 
     def spikes(self) -> BoolArray:
         domains, observations = self.layout.domains, self.observations
@@ -219,6 +220,7 @@ class Candidate(Problem):
     def verify(self, point: Point) -> None:
         emissions = self.likelihood.emissions
         for _, run, run_point in self.runs(point):
+            self.model.process.verify(run_point, len(run.observations))
             for state, law in enumerate(emissions.lengths) if run.observations.n else ():
                 law.verify(emissions.in_state(run_point, state), run.observations)
 

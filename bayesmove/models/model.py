@@ -94,7 +94,8 @@ class Model:
     @property
     def own_laws(self) -> list[CustomLaw]:
         """Those that are not built in."""
-        return list(dict.fromkeys(law for law in self.lengths if isinstance(law, CustomLaw)))
+        laws = (*self.lengths, *self.process.laws)
+        return list(dict.fromkeys(law for law in laws if isinstance(law, CustomLaw)))
 
     @property
     def has_density(self) -> bool:

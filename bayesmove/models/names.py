@@ -26,9 +26,8 @@ type Wanted = Named | Iterable[Named] | None
 _MODULES = [
     import_module(f"{processes.__name__}.{m.name}") for m in iter_modules(processes.__path__)
 ]
-PROCESSES: dict[str, type[Process]] = {
-    module.PROCESS.keyword: module.PROCESS for module in _MODULES if module.PROCESS.keyword
-}
+_KINDS: list[type[Process]] = [module.PROCESS for module in _MODULES if module.PROCESS.keyword]
+PROCESSES = {kind.keyword: kind for kind in _KINDS if not kind.marker}
 DEFAULT_MODELS = ("power_law", "exponential", "truncated_power_law", "mixture", "hmm")
 # Their tails can pass for a power law's, so they are tried before a tail alone supports one.
 LOOK_ALIKES = ("mixture", "lognormal")
@@ -44,7 +43,15 @@ def find_model(name: str | Model, own_laws: Iterable[LengthLaw] = ()) -> Model:
     pooling = next((word for word in words if word in POOLING_WORDS), "")
     words = [word for word in words if word != pooling or not word]
     if keyword := _KEYWORD.fullmatch(first):
-        model = _with_states(str(name), PROCESSES[keyword[1]], keyword[2], words, laws)
+        marked = (
+            kind
+            for kind in _KINDS
+            if kind.keyword == keyword[1]
+            and kind.marker
+            and any(w.startswith(kind.marker) for w in words)
+        )
+        kind = next(marked, PROCESSES[keyword[1]])
+        model = _with_states(str(name), kind, keyword[2], words, laws)
     elif first not in laws:
         raise InputError(f"Unknown model {name!r}. Choose from {', '.join([*laws, *PROCESSES])}.")
     elif words:
@@ -67,7 +74,7 @@ def _with_states(
     lengths: list[LengthLaw] = []
     for word in words:
         parts = [part.strip() for part in word.split("+")]
-        if changed := process.with_word(word):
+        if changed := process.with_word(word, laws):
             process = changed
         elif word in TURN_LAWS and not turns:
             turns = word
@@ -90,7 +97,7 @@ def require_free_name(name: str) -> None:
     """Refuse a name that a user's own model could not have in a table, or within other names."""
     if not (isinstance(name, str) and re.fullmatch(r"[a-z]\w*", name) and name == name.lower()):
         raise InputError(f"The model's name is {name!r}. Use lower-case letters, digits and _.")
-    is_word = any(kind(2).with_word(name) for kind in PROCESSES.values())
+    is_word = any(kind(2).with_word(name, {}) for kind in PROCESSES.values())
     if is_word or name in {*LENGTH_LAWS, *TURN_LAWS, *POOLING_WORDS} or _KEYWORD.fullmatch(name):
         raise InputError(f"The name {name} is taken. Choose another.")
 

@@ -1,7 +1,7 @@
-"""What every process declares. It sees each state's log emissions, and knows no law."""
+"""What every process declares. It sees each state's log emissions, and not their laws."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from bayesmove.arrays import FloatArray, IntArray
+from bayesmove.laws.length import LengthLaw
 from bayesmove.models.data import Data
 from bayesmove.observations.observations import Observations
 from bayesmove.problem.parameters import Parameter
@@ -39,8 +40,7 @@ class Process(ABC):
     Attributes:
         keyword: The first word in the name of a model that has it.
         has_memory: Whether a step depends on earlier ones, so that data must be a sequence.
-        is_exchangeable: Whether every numbering of like states is the same model. If not, its
-            own parameters must fix the numbering, since draws are then left as they are.
+        marker: If it shares its keyword with another, the start of the word that asks for it.
         usage: The further words that such a name may have, for an error message.
     """
 
@@ -48,7 +48,7 @@ class Process(ABC):
 
     keyword: ClassVar[str] = ""
     has_memory: ClassVar[bool] = False
-    is_exchangeable: ClassVar[bool] = True
+    marker: ClassVar[str] = ""
     usage: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
@@ -58,11 +58,24 @@ class Process(ABC):
                 raise TypeError(f"{cls.__name__} has memory, so it needs its own {name}.")
 
     @property
+    def is_exchangeable(self) -> bool:
+        """Whether every numbering of like states is the same model.
+
+        If not, its own parameters must fix the numbering, since draws are then left as they are.
+        """
+        return True
+
+    @property
+    def laws(self) -> tuple[LengthLaw, ...]:
+        """Any that it has of its own, such as those of its states' durations."""
+        return ()
+
+    @property
     def words(self) -> list[str]:
         """Its further words in a model's name, which `with_word` reads back."""
         return []
 
-    def with_word(self, word: str) -> Self | None:
+    def with_word(self, word: str, laws: Mapping[str, LengthLaw]) -> Self | None:
         """None if the word means nothing here."""
         return None
 
@@ -121,9 +134,13 @@ class Process(ABC):
         With each comes a function that guesses the process's parameters from such states.
         """
 
-    def with_state_unused(self, point: Point, state: int) -> Point:
-        """Values of the process's parameters under which that state never occurs."""
+    def with_state_unused(self, point: Point, state: int) -> Point | None:
+        """Values of the process's parameters under which that state never occurs, if any."""
         return {}
+
+    def verify(self, point: Point, n_rows: int) -> None:
+        """Raise FitError if the likelihood cannot be trusted at a fitted point."""
+        return
 
     def curves(self, draws: Point, design: dict[str, FloatArray]) -> dict[str, FloatArray]:
         """By label, what the covariates move, as (draws, rows of the design)."""

@@ -35,6 +35,9 @@ def stance(ranking: Ranking, fits: Mapping[str, Fit]) -> Stance:
         return Stance("undecided", "no posterior was drawn, and the claim needs one")
     if len(in_range) in (0, len(fits)):
         return Stance("undecided", "no power law was compared with a rival of another kind")
+    for name in ranking.tied:
+        if any(law.levy_exponent for law in fits[name].model.process.laws):
+            return Stance("undecided", f"{name} has a power law in its runs, and not in its steps")
     if chosen and chosen not in in_range:
         return Stance("rejected", f"{chosen} is preferred to the power laws")
     if all(in_range.get(name, 0) < _IMPROBABLE for name in ranking.tied):

@@ -58,6 +58,7 @@ CASES |= {
         RICH_STEPS,
         {"xmin": 0, "zero_mass": True, "angles": "von_mises"},
     ),
+    "durations": ("hmm:dwell=negative_binomial+power_law", STEPS, {}),
     "unequal bins": ("power_law", IN_BINS, {}),
     "own law": (LOMAX, COUNTED, {"xmax": 40}),
     "own prior": ("exponential", STEPS, {"priors": NARROW}),

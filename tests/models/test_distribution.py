@@ -20,6 +20,7 @@ POINTS = {
     "power_law": {"mu": 2.3},
     "exponential": {"rate": 0.3},
     "truncated_power_law": {"mu": 1.4, "rate": 0.05},
+    "shifted_power_law": {"mu": 2.6, "shift": 4.0},
     "mixture": {"rate": [1.0, 0.05], "weight": [0.7, 0.3]},
     "mixture3": {"rate": [2.0, 0.3, 0.02], "weight": [0.5, 0.3, 0.2]},
     "lognormal": {"meanlog": 1.5, "sdlog": 1.2},

@@ -34,6 +34,9 @@ class Exponential(LengthLaw):
         beyond = self.log_kernel(left, lower, point) - pt.log(point["rate"])
         return beyond if width is None else beyond + pt.log(-pt.expm1(-point["rate"] * width))
 
+    def as_exponentials(self, lower: float, point: Point) -> tuple[Tensor, Tensor]:
+        return point["rate"], 0 * point["rate"]
+
     def inverse_survival(
         self, survival: FloatArray, lower: float, upper: float, point: Point
     ) -> FloatArray:

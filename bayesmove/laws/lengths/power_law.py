@@ -7,9 +7,9 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesmove.arrays import BoolArray, FloatArray
-from bayesmove.laws.formulas import log_exprel
+from bayesmove.laws.formulas import log_exprel, power_law_as_exponentials
 from bayesmove.laws.guesses import guess_exponent
-from bayesmove.laws.length import LengthLaw
+from bayesmove.laws.length import LengthLaw, LowestBound
 from bayesmove.observations.observations import Observations
 from bayesmove.problem.domains import Above, Domain
 from bayesmove.problem.parameters import Parameter, Prior
@@ -38,7 +38,7 @@ class PowerLaw(LengthLaw):
     description = "a power law"
     levy_exponent = "mu"
     size = ("mu", False)
-    lowest_bound = "positive"
+    lowest_bound: LowestBound = "positive"
 
     def parameters(self, *, is_bounded: bool, is_component: bool) -> list[Parameter]:
         mu = _BOUNDED_MU if is_bounded else _UNBOUNDED_MU
@@ -58,6 +58,9 @@ class PowerLaw(LengthLaw):
             return at_left - pt.log(point["mu"] - 1)
         span = pt.log1p(width / left)
         return at_left + pt.log(span) + log_exprel((1 - point["mu"]) * span)
+
+    def as_exponentials(self, lower: float, point: Point) -> tuple[Tensor, Tensor]:
+        return power_law_as_exponentials(point["mu"], lower, 0.0)
 
     def inverse_survival(
         self, survival: FloatArray, lower: float, upper: float, point: Point

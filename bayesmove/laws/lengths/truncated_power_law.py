@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from bayesmove.arrays import BoolArray, FloatArray
-from bayesmove.laws.formulas import gauss_legendre
+from bayesmove.laws.formulas import gauss_legendre, power_law_as_exponentials
 from bayesmove.laws.guesses import guess_exponent, guess_rate
 from bayesmove.laws.length import RATE_PARAMETER, LengthLaw
 from bayesmove.observations.observations import Observations
@@ -80,6 +80,9 @@ class TruncatedPowerLaw(LengthLaw):
         total = _panel(left, 0.0, split, point, _PANEL_RULE)
         total += _panel(left, split, end - split, point, _PANEL_RULE)
         return self.log_kernel(left, lower, point) + pt.log(left) + pt.log(total)
+
+    def as_exponentials(self, lower: float, point: Point) -> tuple[Tensor, Tensor]:
+        return power_law_as_exponentials(point["mu"], lower, point["rate"])
 
     def log_bin_integral(self, left: Tensor, width: Tensor, lower: Tensor, point: Point) -> Tensor:
         total = _panel(left, 0.0, _end(left, width, point), point, _BIN_RULE)

@@ -1,6 +1,6 @@
 """States that follow a Markov chain. With two exponentials, the composite correlated walk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
@@ -13,6 +13,7 @@ import pytensor.tensor as pt
 from bayesmove.arrays import FloatArray, IntArray
 from bayesmove.fast.ops import KernelLikelihood, KernelMap
 from bayesmove.kernels import forward_backward as kernels
+from bayesmove.laws.length import LengthLaw
 from bayesmove.models.data import Data
 from bayesmove.models.partitions import by_thresholds
 from bayesmove.models.process import Emitted, Process, StatePass
@@ -42,14 +43,14 @@ class Markov(Process):
 
     keyword = "hmm"
     has_memory = True
-    usage = ", start and ~COVARIATE"
+    usage = ", start, ~COVARIATE and dwell=LAW"
 
     @property
     def words(self) -> list[str]:
         covariates = [f"~{name}" for name in self.covariates]
         return ["start", *covariates] if self.estimates_start else covariates
 
-    def with_word(self, word: str) -> Self | None:
+    def with_word(self, word: str, laws: Mapping[str, LengthLaw]) -> Self | None:
         if word.startswith("~"):
             return replace(self, covariates=tuple(dict.fromkeys([*self.covariates, word[1:]])))
         return replace(self, estimates_start=True) if word == "start" else None
