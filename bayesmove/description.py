@@ -86,16 +86,17 @@ class Description:
         figures = {
             "tracks": plots.plot_tracks(self.tracks),
             "speed": plots.plot_speed(self.tracks, self.speed),
-            "speed_angle": plots.plot_speed_angle(self.tracks, self.speed),
-            "angles": plots.plot_angles(self.tracks),
         }
+        if self.rayleigh.n:
+            figures["speed_angle"] = plots.plot_speed_angle(self.tracks, self.speed)
+            figures["angles"] = plots.plot_angles(self.tracks)
         if self.artefact:
             figure = plots.plot_speed_angle(self.artefact.artificial, self.speed)
             figure.suptitle("A synthetic walker of constant speed, sampled alike", fontsize=10)
             figures["speed_angle_artificial"] = figure
-        if self.displacement:
-            figures["msd"] = plots.plot_msd(self.displacement, self.slopes)
-            figures["rmsfd"] = plots.plot_rmsfd(self.displacement, self.slopes)
+        for name, plot in zip(_STATISTICS, (plots.plot_msd, plots.plot_rmsfd), strict=True):
+            if self.displacement and (self.displacement.table[name] > 0).any():
+                figures[name] = plot(self.displacement, self.slopes)
         if before is not None and before is not self.tracks:
             figures["processing"] = plots.plot_processing(before, self.tracks)
         return figures

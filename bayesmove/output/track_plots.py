@@ -23,11 +23,11 @@ _STATE_COLOURS = ("#332288", "#999933", "#AA4499", "#44AA99", "#661100", "#88CCE
 
 
 def plot_tracks(tracks: Tracks, ax: Axes | None = None) -> Figure:
-    """Each animal's path, broken at gaps."""
+    """Each animal's path from a dot, broken at gaps."""
     figure, ax = figure_and_axes(ax)
     tracks = tracks.located()
     for (name, x, y), colour in zip(_paths(tracks), cycle(COLOURS)):
-        ax.plot(x, y, c=colour, lw=0.7, label=as_plain_text(name))
+        ax.plot(x, y, ".-", markevery=[0], c=colour, lw=0.7, label=as_plain_text(name))
     if 1 < len(tracks.animals) <= _MOST_NAMES:
         ax.legend(frameon=False, fontsize=8)
     _as_map(ax, tracks.is_geographic, tracks.fixes["y"])

@@ -27,7 +27,8 @@ if __name__ == "__main__":
         is_fast = np.cumsum(rng.random(n) < 0.1) % 2
         steps = bm.Steps(rng.exponential(1 + 9 * is_fast), rng.vonmises(0, 5 * is_fast))
         plain, runs = (
-            min(timeit.repeat(gradient_of(name, steps), timer=process_time, number=calls)) / calls for name in MODELS
+            min(timeit.repeat(gradient_of(name, steps), timer=process_time, number=calls)) / calls
+            for name in MODELS
         )
         print(
             f"{n:9,}: {1e9 * plain / n:.0f} and {1e9 * runs / n:.0f} ns, ratio {runs / plain:.1f}"

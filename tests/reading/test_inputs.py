@@ -101,4 +101,4 @@ def test_degrees_under_the_names_x_and_y_give_the_tables_own_turns(shared):
 
 def test_a_motionless_track_gets_the_figures_that_can_be_drawn(shared, run, tmp_path):
     assert run("describe", shared / "inputs/motionless.csv", "--out", tmp_path)[0] == 0
-    assert (tmp_path / "tracks.png").exists()
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"tracks", "speed"}
