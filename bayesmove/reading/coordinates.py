@@ -73,10 +73,8 @@ def coordinate_sets(
         for role, spellings in others.items() if "x" in columns else ():
             if (found := _beside(table, columns["x"], spellings)) and found not in spoken_for:
                 columns[role] = found
-        if (
-            wanted.get("z") is None
-            and len({unit_of(columns[a]) for a in "xz" if a in columns} - {""}) > 1
-        ):
+        units = {unit_of(columns[axis]) for axis in "xz" if axis in columns} - {""}
+        if len(units) > 1 and wanted.get("z") is None:
             raise InputError(
                 f"{table.source}: {columns['x']} and {columns['z']} differ in unit. Convert one, "
                 "or give --z none."
@@ -98,10 +96,8 @@ def _tagged(table: Table) -> dict[str, Columns]:
     pairs = {}
     for x in filter(_X.search, table.names):
         if (y := _beside(table, x, ("y",))) and table.holds_numbers(x):
-            pairs[re.sub(r"\(.*\)|\[.*\]", "", _X.sub("", x, count=1)).strip(" _.-:")] = {
-                "x": x,
-                "y": y,
-            }
+            tag = re.sub(r"\(.*\)|\[.*\]", "", _X.sub("", x, count=1)).strip(" _.-:")
+            pairs[tag] = {"x": x, "y": y}
     return pairs
 
 

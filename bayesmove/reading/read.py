@@ -96,7 +96,9 @@ def read_tracks(
         InputError: If anything is wrong or ambiguous. The message names the way out.
     """
     schedule = Schedule(interval, tolerance, max_gap, interpolate, pool)
-    screening, quality = Screening(max_speed, keep_all), Quality(min_likelihood, sensor, keep_all)
+    # Along one axis, a depth of 0, a dip and a steady descent are all ordinary.
+    screening = Screening(max_speed, keep_all or axis is not None)
+    quality = Quality(min_likelihood, sensor, keep_all)
     form = Format(sep, decimal, encoding, sheet, missing, date_order, fps)
     columns: dict[str, Any] = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat, "part": part}
     columns |= {"length": length, "angle": angle, "axis": axis, "time": time, "id": id, "by": by}

@@ -152,17 +152,14 @@ def _trips(point: FloatArray, lengths: FloatArray) -> tuple[IntArray, IntArray, 
     found = []
     for n_places in (1, 2):
         first, last = sizes[:-n_places], sizes[n_places:]
-        is_alike = (
-            abs(first - last) < _RETURNS_WITHIN * first
-            if n_places == 1
-            else np.minimum(first, last) > 3 * np.nanmedian(np.append(sizes, 0))
-        )
-        (at,) = np.nonzero(is_alike & np.isfinite(sizes[1 : len(first) + 1]))
+        shorter = np.minimum(first, last)
+        if n_places == 1:
+            may_return = abs(first - last) < _RETURNS_WITHIN * first
+        else:
+            may_return = shorter > 3 * np.nanmedian(np.append(sizes, 0))
+        (at,) = np.nonzero(may_return & np.isfinite(sizes[1 : len(first) + 1]))
         out, back = moves[at], moves[at + n_places]
-        returns = (
-            distances(point[:, out], point[:, back + 1])
-            < _RETURNS_WITHIN * np.minimum(first, last)[at]
-        )
+        returns = distances(point[:, out], point[:, back + 1]) < _RETURNS_WITHIN * shorter[at]
         found.append(np.array([out, back, np.full(len(at), n_places)])[:, returns])
     out, back, places = np.hstack(found)
     order = np.argsort(back, kind="stable")

@@ -42,7 +42,6 @@ def named(unit, sampler=None, first_seed=0):
             count = counts.setdefault(truth, Counter())
             count[result.verdict.levy if is_levy else result.verdict.model] += 1
             count["(failed models)"] += sum(not fit.is_fitted for fit in result.fits.values())
-            count["(exponential misfits)"] += result.table.loc["exponential", "fits"] is False
         print(seed, {truth: dict(count) for truth, count in counts.items()}, flush=True)
 
 

@@ -184,3 +184,9 @@ def test_letters_give_degrees_their_signs():
     assert bm.read_tracks(unsigned).angles == pytest.approx(
         bm.read_tracks(frame).angles, nan_ok=True
     )
+
+
+def test_a_dive_record_keeps_its_surfacings():
+    depth = np.random.default_rng(0).normal(50, 0.5, 600) * (np.arange(600) % 30 > 4)
+    tracks = bm.read_tracks(pd.DataFrame({"depth": depth}), axis="depth")
+    assert (tracks.left_out, len(tracks)) == ({}, 600)
