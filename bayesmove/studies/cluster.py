@@ -19,6 +19,7 @@ import dask
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
 
 from bayesmove.errors import InputError
+from bayesmove.studies.security import TidySecurity
 
 type Task = tuple[int, int]
 
@@ -69,7 +70,7 @@ def _local_cluster(stack: ExitStack, workers: int) -> LocalCluster:
         threads_per_worker=1,
         host="127.0.0.1",
         # A scheduler runs whatever it is sent, so other users of this machine must be kept out.
-        security=True,
+        security=TidySecurity.temporary(),
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=None,
