@@ -1,6 +1,7 @@
 """Columns of text as numbers, flags and labels. A column's index holds its row numbers."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -13,7 +14,21 @@ from bayesmove.errors import InputError, printable
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat", "-", "–", "."})
 # In their own letter case only, since Nan and Nat are names.
-_NO_NAME = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>", "-")
+_NO_NAME = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "None",
+    "#N/A",
+    "<NA>",
+    "NaT",
+    "-",
+)
 _PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI][nN][fF](inity)?)"
 _NUMBER = re.compile(
     r"[-+−]?(\d+([.,'’ \xa0\u202f]\d{3})*([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|-?inf", re.I
@@ -145,9 +160,9 @@ def flags(source: str, column: pd.Series) -> FloatArray:
 def names_in(column: pd.Series) -> pd.Categorical:
     """Names of animals or groups, with NaN where there is none."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    names = pd.Series(distinct).astype("str").str.normalize("NFKC").str.strip()
-    names = names.str.replace(r"^(\d+)\.0$", r"\1", regex=True).mask(names.isin(_NO_NAME))
-    return pd.Categorical(names.map(printable, na_action="ignore").astype("str")).take(codes)
+    texts = (unicodedata.normalize("NFKC", str(name)).strip() for name in distinct)
+    names = [None if t in _NO_NAME else printable(re.sub(r"^(\d+)\.0$", r"\1", t)) for t in texts]
+    return pd.Categorical(pd.array(names, "str")).take(codes)
 
 
 def labels(source: str, column: pd.Series, needed: BoolArray) -> pd.Categorical:
@@ -155,10 +170,10 @@ def labels(source: str, column: pd.Series, needed: BoolArray) -> pd.Categorical:
     names = names_in(column)
     if (is_absent := names.isna() & needed).any():
         refuse(source, column, is_absent, "but every row needs a name there. Fill it in.")
-    spellings = pd.Series(names.unique().dropna().astype("str"), dtype="str")
-    folded = spellings.str.casefold().str.rstrip(".").str.replace(r"\s+", " ", regex=True)
-    if (is_twin := folded.duplicated()).any():
-        first, second = spellings[folded == folded[is_twin].iloc[0]].iloc[:2]
-        why = f"which differs from {first!r} only in case or punctuation. Rename one."
-        refuse(source, column, names == second, why)
+    spellings: dict[str, str] = {}
+    for name in names.unique().dropna():
+        first = spellings.setdefault(re.sub(r"\s+", " ", name.casefold().rstrip(".")), name)
+        if first != name:
+            why = f"which differs from {first!r} only in case or punctuation. Rename one."
+            refuse(source, column, names == name, why)
     return names
