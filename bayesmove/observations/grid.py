@@ -85,7 +85,7 @@ def turn_errors(lengths: FloatArray, cell: Cell, shortest: float) -> FloatArray:
 def are_on_a_lattice(turns: FloatArray) -> bool:
     """Whether the walker has only a few directions, whose turns no density describes."""
     turns = turns[abs(turns) > 1e-6]
-    return len(turns) >= 30 and len(np.unique(np.round(np.cos(turns), 6))) <= 4
+    return len(turns) >= 30 and len(np.unique(np.arccos(np.cos(turns)).round(6))) <= 4
 
 
 def blurs_turns(errors: FloatArray) -> bool:

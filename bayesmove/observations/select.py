@@ -98,7 +98,7 @@ def _as_sequence(
         angles = "none"
         lengths.notes.append("Turn identification distorts the angles, so they are not scored.")
     turns: FloatArray = np.full(len(steps), np.nan) if angles == "none" else _turns(steps, lengths)
-    if are_on_a_lattice(turns):
+    if not lengths.is_exact and are_on_a_lattice(turns):
         turns = np.full(len(steps), np.nan)
         lengths.notes.append(
             "Turns take only a few values, as on a lattice, so they are not scored."

@@ -143,13 +143,13 @@ class ModelGenerator:
         """Observations of the right kind and number, whose lengths and angles mean nothing."""
         lower, size = options.given_xmin or 0.0, n_steps * self.animals
         span = options.xmax - lower if isinstance(options.xmax, int | float) else 1 + lower
-        shares = np.resize([0.1, 0.9], size)
+        shares, angles = np.resize([0.1, 0.9], size), np.linspace(0.1, 0.9, size)
         names = np.repeat([f"synthetic-{i + 1}" for i in range(self.animals)], n_steps)
         width = options.bin_width or 0
         span += 0 if isinstance(options.xmax, int | float) else 10 * width
         covariates = _covariates([*self.model.covariates, *options.covariates], size, options.seed)
         return select(
-            Steps(lower + span * shares, shares, animals=names, covariates=covariates),
+            Steps(lower + span * shares, angles, animals=names, covariates=covariates),
             xmin=lower,
             xmax=None if options.xmax == "max" else options.xmax,
             bin_width=width,
